@@ -44,10 +44,10 @@ target_compile_options(spansim_library INTERFACE -ffp-contract=off)
 target_link_libraries(spansim_library INTERFACE spansim_sim)
 target_sources(spansim_library INTERFACE FILE_SET HEADERS FILES
     spansim.hpp
-    isa/array.hpp isa/code.hpp isa/expression.hpp isa/graph.hpp isa/kernel.hpp isa/opcode.hpp isa/operation.hpp
-    isa/program.hpp isa/recording.hpp isa/workload.hpp
+    isa/array.hpp isa/code/code.hpp isa/expression.hpp isa/graph.hpp isa/kernel.hpp isa/code/opcode.hpp isa/code/operation.hpp
+    isa/program.hpp isa/record/recording.hpp isa/workload.hpp
     isa/support/checked.hpp isa/support/error.hpp isa/support/files.hpp isa/support/random.hpp
-    sim/cli/command_line.hpp sim/machine.hpp sim/result.hpp sim/settings.hpp sim/simulator.hpp sim/version.hpp)
+    sim/cli/command_line.hpp sim/machine/machine.hpp sim/result.hpp sim/settings.hpp sim/simulator.hpp sim/version.hpp)
 
 add_executable(spansim_program sim/cli/main.cpp)
 add_executable(spansim::program ALIAS spansim_program)

@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "isa/code.hpp"
+#include "isa/code/code.hpp"
 
 namespace spansim {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "isa/builder.hpp"
+#include "isa/build/builder.hpp"
 #include "isa/support/text.hpp"
 
 namespace spansim {

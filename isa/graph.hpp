@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "isa/kernel.hpp"
-#include "isa/recording.hpp"
+#include "isa/record/recording.hpp"
 
 namespace spansim {
 

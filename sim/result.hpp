@@ -2,12 +2,13 @@
 
 // The figures of one workload on one machine, as plain data for the printers.
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "isa/workload.hpp"
-#include "sim/machine.hpp"
+#include "sim/machine/machine.hpp"
 
 namespace spansim {
 
@@ -15,13 +16,30 @@ namespace spansim {
 struct CycleAccount {
     Cycles issuing = 0;  ///< on a serial core, all the busy cycles
     Cycles waiting = 0;  ///< for operands or units
-    Cycles memory = 0;
+    Cycles memory = 0;   ///< all stalls: conflicts, and the wait for off-chip memory
+    Cycles offchip = 0;  ///< the part of `memory` spent waiting for off-chip memory
     Cycles scheduler = 0;
     Cycles too_few = 0;    ///< idle, because there were fewer instances to run than cores
     Cycles imbalance = 0;  ///< idle, until the last of enough instances ended
 
     Cycles busy() const { return issuing + waiting; }
     Cycles idle() const { return too_few + imbalance; }
+    Cycles conflict() const { return memory - offchip; }
+    Cycles total() const { return busy() + memory + scheduler + idle(); }
+
+    /// Adds `times` copies of another account.
+    void add(const CycleAccount& other, std::uint64_t times = 1) {
+        for (const auto part :
+             {&CycleAccount::issuing, &CycleAccount::waiting, &CycleAccount::memory, &CycleAccount::offchip,
+              &CycleAccount::scheduler, &CycleAccount::too_few, &CycleAccount::imbalance})
+            this->*part = checked_add(this->*part, checked_multiply(other.*part, times));
+    }
+};
+
+/// What crossed the channel to off-chip memory.
+struct OffchipTraffic {
+    std::uint64_t misses = 0;  ///< lines fetched
+    std::uint64_t bytes = 0;   ///< fetched and written back
 };
 
 struct StepResult {
@@ -31,7 +49,24 @@ struct StepResult {
     Cycles tp = 0;  ///< first start to last end, summed over graph runs
     OpCounts ops;
     CycleAccount cycles;  ///< idle cycles go to the step whose completion the cores waited for
+    OffchipTraffic offchip;
 };
+
+struct ArrayTraffic {
+    std::string name;
+    OffchipTraffic offchip;
+};
+
+/// Cores [first_core, first_core + cores) each ran instances of one task back to back, holds included.
+struct Activity {
+    TaskId task = 0;
+    std::uint64_t first_core = 0;
+    std::uint64_t cores = 1;
+    std::uint64_t instances = 1;  ///< on each core
+    Cycles start = 0, end = 0;    ///< from the start of the graph run
+};
+
+using ActivityObserver = std::function<void(const Activity&)>;
 
 /// A bank or an array, and the requests to it.
 struct Hotspot {
@@ -44,6 +79,7 @@ struct Result {
     std::string workload;
     Machine machine;
     bool estimated = false;
+    double tp_error = 0;  ///< the fraction by which an estimated `tp` may be off
     /// From a driver that is no program, such as `traffic`: only `tp` and `results` mean anything.
     bool only_tp = false;
     Cycles t1 = 0, tp = 0, work = 0, span = 0;
@@ -52,6 +88,10 @@ struct Result {
     std::vector<StepResult> steps;
     std::uint64_t footprint = 0;                 ///< bytes of all arrays, with padding
     std::vector<Hotspot> hot_banks, hot_arrays;  ///< from the exact engine, most refusals first
+    /// Whether the arrays lay off chip, because the footprint is more than memory.size.
+    bool uses_offchip = false;
+    OffchipTraffic offchip;
+    std::vector<ArrayTraffic> offchip_arrays;  ///< those that had any, most bytes first
 
     // From the workload's Outcome.
     std::vector<Figure> results;

@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "sim/machine.hpp"
+#include "sim/machine/machine.hpp"
 
 namespace spansim {
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <vector>
 
@@ -9,17 +8,6 @@
 namespace spansim {
 
 enum class Engine : std::uint8_t { fast, exact };
-
-/// Cores [first_core, first_core + cores) each ran instances of one task back to back, holds included.
-struct Activity {
-    TaskId task = 0;
-    std::uint64_t first_core = 0;
-    std::uint64_t cores = 1;
-    std::uint64_t instances = 1;  ///< on each core
-    Cycles start = 0, end = 0;    ///< from the start of the graph run
-};
-
-using ActivityObserver = std::function<void(const Activity&)>;
 
 /// Times one recording on any number of machines. It keeps what one machine shares with the next, such as prices
 /// where only the core count changes, so use one for each host thread. Machines must be resolved.

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "isa/code.hpp"
+#include "isa/code/code.hpp"
 
 namespace spansim {
 

@@ -6,7 +6,7 @@
 
 #include "isa/analysis/ordering.hpp"
 #include "isa/analysis/slice.hpp"
-#include "isa/lanes/lane_interpreter.hpp"
+#include "isa/execute/lanes/lane_interpreter.hpp"
 
 namespace spansim::detail {
 
@@ -24,7 +24,7 @@ struct TaskPlan {
     bool depends_on_values = false;
     /// Null where only the reference interpreter will do.
     std::unique_ptr<LaneInterpreter> lanes;
-    std::vector<InstanceRun> runs;  ///< of the latest run
+    std::vector<InstanceRange> runs;  ///< of the latest run
 };
 
 /// All that can be settled about a graph before it runs.

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "isa/code.hpp"
+#include "isa/code/code.hpp"
 
 namespace spansim {
 

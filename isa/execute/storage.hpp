@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "isa/code.hpp"
+#include "isa/code/code.hpp"
 
 namespace spansim {
 

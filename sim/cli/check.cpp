@@ -8,10 +8,10 @@
 #include <set>
 
 #include "isa/support/text.hpp"
-#include "sim/check/verdict.hpp"
 #include "sim/cli/outputs.hpp"
 #include "sim/report/layout.hpp"
 #include "sim/report/summary.hpp"
+#include "sim/study/check/verdict.hpp"
 #include "sim/version.hpp"
 
 namespace spansim {

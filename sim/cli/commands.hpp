@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/experiment.hpp"
+#include "sim/study/experiment.hpp"
 
 namespace spansim {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "sim/check/compare.hpp"
 #include "sim/report/layout.hpp"
+#include "sim/study/check/compare.hpp"
 
 namespace spansim {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "sim/cli/outputs.hpp"
-#include "sim/figures.hpp"
 #include "sim/report/layout.hpp"
 #include "sim/settings.hpp"
+#include "sim/study/figures.hpp"
 #include "sim/version.hpp"
 
 namespace spansim {

@@ -4,7 +4,7 @@
 
 #include "isa/support/text.hpp"
 #include "sim/cli/outputs.hpp"
-#include "sim/sweep/space.hpp"
+#include "sim/study/sweep/space.hpp"
 
 namespace spansim {
 namespace {

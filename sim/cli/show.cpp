@@ -3,9 +3,9 @@
 #include "sim/cli/outputs.hpp"
 #include "sim/cli/setup.hpp"
 #include "sim/core/kernel_listing.hpp"
-#include "sim/figures.hpp"
 #include "sim/report/dot.hpp"
 #include "sim/report/layout.hpp"
+#include "sim/study/figures.hpp"
 
 namespace spansim {
 namespace {

@@ -1,4 +1,4 @@
-#include "sim/sweep/sweep.hpp"
+#include "sim/study/sweep/sweep.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -12,7 +12,7 @@
 #include "sim/report/json.hpp"
 #include "sim/report/summary.hpp"
 #include "sim/report/table_sweep.hpp"
-#include "sim/sweep/pareto.hpp"
+#include "sim/study/sweep/pareto.hpp"
 
 namespace spansim {
 namespace {

@@ -5,7 +5,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "isa/listing.hpp"
+#include "isa/code/listing.hpp"
 #include "isa/support/text.hpp"
 #include "sim/core/price.hpp"
 
@@ -151,7 +151,7 @@ std::map<StepId, std::vector<Use>> uses_by_step(const Recording& recording, cons
     };
     for (const GraphRecord& graph : recording.graphs)
         for (TaskId task = 0; task < graph.size(); ++task)
-            for (const InstanceRun& run : graph.runs(task))
+            for (const InstanceRange& run : graph.ranges(task))
                 note(steps[graph.task(task).step], recording.profiles[run.profile].kernel,
                      prices[run.profile].duration);
     return steps;

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sim/machine.hpp"
+#include "sim/machine/machine.hpp"
 
 namespace spansim {
 

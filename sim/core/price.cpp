@@ -94,7 +94,7 @@ StepId first_step_without_kernel(const Recording& recording) {
     if (std::ranges::none_of(recording.profiles, only_counts)) return no_id;
     for (const GraphRecord& graph : recording.graphs)
         for (TaskId task = 0; task < graph.size(); ++task)
-            for (const InstanceRun& run : graph.runs(task))
+            for (const InstanceRange& run : graph.ranges(task))
                 if (only_counts(recording.profiles[run.profile])) return graph.task(task).step;
     return no_id;
 }

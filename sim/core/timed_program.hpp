@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "isa/code.hpp"
-#include "sim/machine.hpp"
+#include "isa/code/code.hpp"
+#include "sim/machine/machine.hpp"
 
 namespace spansim {
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "sim/machine.hpp"
+#include "sim/machine/machine.hpp"
 #include "sim/memory/request.hpp"
 
 namespace spansim {

@@ -1,8 +1,8 @@
 #include "sim/memory/atlas.hpp"
 
 #include "isa/support/text.hpp"
+#include "sim/machine/placement.hpp"
 #include "sim/memory/request.hpp"
-#include "sim/placement.hpp"
 
 namespace spansim {
 

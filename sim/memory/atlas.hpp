@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "isa/gather_walker.hpp"
+#include "isa/execute/gather_walker.hpp"
 #include "sim/memory/route.hpp"
 
 namespace spansim {

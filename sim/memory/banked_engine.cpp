@@ -35,7 +35,7 @@ double stalled_share(const GraphRun& run, std::uint64_t cores) {
 std::uint64_t count_accesses(const Recording& recording, const GraphRecord& graph) {
     std::uint64_t count = 0;
     for (TaskId task = 0; task < graph.size(); ++task)
-        for (const InstanceRun& run : graph.runs(task)) {
+        for (const InstanceRange& run : graph.ranges(task)) {
             const OpCounts& ops = recording.profiles[run.profile].ops;
             count = checked_add(count, checked_multiply(run.count, checked_add(ops[Op::load], ops[Op::store])));
         }

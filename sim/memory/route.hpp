@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "isa/recording.hpp"
+#include "isa/record/recording.hpp"
 #include "sim/memory/pacer.hpp"
 
 namespace spansim {

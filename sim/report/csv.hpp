@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/figures.hpp"
+#include "sim/study/figures.hpp"
 
 namespace spansim {
 

@@ -74,7 +74,7 @@ private:
                 escaped(graph.names.empty() ? recording_.steps[settings.step].name : graph.names[task]);
             ids.push_back(new_id(name));
             print("{}\"{}\" [", indent, ids.back());
-            const std::string cost = write_instances(graph.runs(task), settings.duplicable);
+            const std::string cost = write_instances(graph.ranges(task), settings.duplicable);
             if (settings.priority != 0) print(", priority={}", settings.priority);
             if (settings.grain != 0) print(", grain={}", settings.grain);
             if (settings.policy) print(", policy=\"{}\"", policy_names[static_cast<std::size_t>(*settings.policy)]);
@@ -86,7 +86,7 @@ private:
     }
 
     /// Gives the same in words.
-    std::string write_instances(std::span<const InstanceRun> runs, bool duplicable) {
+    std::string write_instances(std::span<const InstanceRange> runs, bool duplicable) {
         std::uint64_t instances = 0;
         Cycles longest = 0;
         bool equal = true;
@@ -103,7 +103,7 @@ private:
     }
 
     /// In pieces, since DOT parsers limit the length of one string.
-    void write_sizes(std::span<const InstanceRun> runs) {
+    void write_sizes(std::span<const InstanceRange> runs) {
         constexpr std::size_t in_a_piece = 16;
         print(", sizes=\"");
         for (std::size_t i = 0; i < runs.size(); ++i) {

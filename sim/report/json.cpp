@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "sim/figures.hpp"
 #include "sim/report/summary.hpp"
 #include "sim/settings.hpp"
+#include "sim/study/figures.hpp"
 
 namespace spansim {
 namespace {

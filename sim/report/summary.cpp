@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "isa/support/text.hpp"
-#include "sim/figures.hpp"
+#include "sim/study/figures.hpp"
 
 namespace spansim {
 namespace {

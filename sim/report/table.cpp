@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "isa/support/text.hpp"
-#include "sim/figures.hpp"
 #include "sim/report/layout.hpp"
 #include "sim/report/summary.hpp"
+#include "sim/study/figures.hpp"
 
 namespace spansim {
 namespace {

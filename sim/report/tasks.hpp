@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "isa/recording.hpp"
+#include "isa/record/recording.hpp"
 
 namespace spansim {
 
@@ -15,7 +15,7 @@ inline std::string_view task_name(const Recording& recording, const GraphRecord&
 
 inline std::uint64_t instance_count(const GraphRecord& graph, TaskId task) {
     std::uint64_t count = 0;
-    for (const InstanceRun& run : graph.runs(task)) count = checked_add(count, run.count);
+    for (const InstanceRange& run : graph.ranges(task)) count = checked_add(count, run.count);
     return count;
 }
 

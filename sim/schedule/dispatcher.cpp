@@ -131,7 +131,7 @@ void Dispatcher::admit_released() {
 void Dispatcher::pin_shares() {
     if (const TaskId task = unpinned_.front(); numbers_ == CoreNumbers::do_not_matter && active_tasks_ == 1 &&
                                                settings_.rate.dispatches == 0 &&
-                                               topology_->graph().runs(task).size() == 1) {
+                                               topology_->graph().ranges(task).size() == 1) {
         ready_dispatches_ += tasks_[task].unfinished;
         ready_.insert(plan_->rank(task));
         unpinned_.clear();

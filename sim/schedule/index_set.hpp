@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "isa/recording.hpp"
+#include "isa/record/recording.hpp"
 
 namespace spansim {
 

@@ -16,7 +16,7 @@ Topology::Topology(const GraphRecord& graph) : graph_(&graph), step_places_(grap
         step_places_[task] = place->second;
 
         std::uint64_t instances = 0;
-        for (const InstanceRun& run : graph.runs(task)) {
+        for (const InstanceRange& run : graph.ranges(task)) {
             instances = checked_add(instances, run.count);
             run_ends_.push_back(instances);
         }
@@ -65,7 +65,7 @@ Durations::Durations(const Topology& topology, const Price& price)
     runs_.reserve(topology.size());
     for (TaskId task = 0; task < topology.size(); ++task) {
         Cycles through = 0;
-        for (const InstanceRun& run : topology.graph().runs(task)) {
+        for (const InstanceRange& run : topology.graph().ranges(task)) {
             const Cycles each = price(task, run.profile);
             through = checked_add(through, checked_multiply(each, run.count));
             runs_.push_back({each, through});

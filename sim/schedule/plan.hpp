@@ -7,11 +7,11 @@
 #include <span>
 #include <vector>
 
-#include "isa/recording.hpp"
+#include "isa/record/recording.hpp"
 
 namespace spansim {
 
-/// A graph's structure, which no machine changes. Its InstanceRuns are numbered through all its tasks.
+/// A graph's structure, which no machine changes. Its InstanceRanges are numbered through all its tasks.
 class Topology {
 public:
     /// The graph must outlive it.
@@ -31,19 +31,19 @@ public:
     std::span<const StepId> steps() const { return steps_; }
     std::uint32_t step_place(TaskId task) const { return step_places_[task]; }
 
-    std::size_t first_run(TaskId task) const { return graph_->runs(task).data() - graph_->runs(0).data(); }
+    std::size_t first_run(TaskId task) const { return graph_->ranges(task).data() - graph_->ranges(0).data(); }
     /// One past the run's last instance, numbered within its task.
     std::uint64_t run_end(std::size_t run) const { return run_ends_[run]; }
-    ProfileId profile(std::size_t run) const { return graph_->runs(0).data()[run].profile; }
+    ProfileId profile(std::size_t run) const { return graph_->ranges(0).data()[run].profile; }
 
     /// The run that holds one of a task's instances.
     std::size_t run_of(TaskId task, std::uint64_t instance) const {
         const std::uint64_t* first = run_ends_.data() + first_run(task);
-        return std::upper_bound(first, first + graph_->runs(task).size() - 1, instance) - run_ends_.data();
+        return std::upper_bound(first, first + graph_->ranges(task).size() - 1, instance) - run_ends_.data();
     }
 
     std::uint64_t instances(TaskId task) const {
-        const std::size_t runs = graph_->runs(task).size();
+        const std::size_t runs = graph_->ranges(task).size();
         return runs == 0 ? 0 : run_ends_[first_run(task) + runs - 1];
     }
 

@@ -9,10 +9,10 @@ endif()
 
 # The parsers and what they call are compiled again, with the coverage that guides libFuzzer.
 set(sources
-    isa/recording.cpp isa/support/files.cpp isa/support/text.cpp isa/workload.cpp
-    sim/check/compare.cpp sim/check/record.cpp sim/check/suite.cpp sim/figures.cpp sim/machine.cpp
-    sim/machine_file.cpp sim/report/json.cpp sim/report/layout.cpp sim/report/summary.cpp sim/settings.cpp
-    sim/sweep/value_list.cpp
+    isa/record/recording.cpp isa/support/files.cpp isa/support/text.cpp isa/workload.cpp
+    sim/study/check/compare.cpp sim/study/check/record.cpp sim/study/check/suite.cpp sim/study/figures.cpp sim/machine/machine.cpp
+    sim/machine/machine_file.cpp sim/report/json.cpp sim/report/layout.cpp sim/report/summary.cpp sim/machine/settings.cpp
+    sim/study/sweep/value_list.cpp
     workloads/cnn/net.cpp workloads/data/assignments.cpp workloads/data/idx.cpp workloads/data/labelled_text.cpp
     workloads/data/mat.cpp workloads/data/mat_envelope.cpp workloads/graph/builder.cpp workloads/graph/dot.cpp
     workloads/graph/dot_outline.cpp workloads/graph/dot_syntax.cpp workloads/graph/stg.cpp workloads/mnist/labels.cpp)

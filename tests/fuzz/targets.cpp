@@ -10,10 +10,10 @@
 
 #include "isa/support/error.hpp"
 #include "isa/support/text.hpp"
-#include "sim/check/compare.hpp"
-#include "sim/check/suite.hpp"
 #include "sim/settings.hpp"
-#include "sim/sweep/value_list.hpp"
+#include "sim/study/check/compare.hpp"
+#include "sim/study/check/suite.hpp"
+#include "sim/study/sweep/value_list.hpp"
 #include "workloads/cnn/net.hpp"
 #include "workloads/data/idx.hpp"
 #include "workloads/data/labelled_text.hpp"

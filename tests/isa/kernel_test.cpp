@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "isa/listing.hpp"
+#include "isa/code/listing.hpp"
 #include "isa/program.hpp"
 #include "isa/support/random.hpp"
 #include "tests/support/support.hpp"
@@ -16,7 +16,7 @@ OpCounts counts_of(Program& program) {
     OpCounts counts;
     for (const auto& [id, times] : recording.sequence)
         for (TaskId task = 0; task < recording.graphs[id].size(); ++task)
-            for (const InstanceRun& run : recording.graphs[id].runs(task))
+            for (const InstanceRange& run : recording.graphs[id].ranges(task))
                 add_counts(counts, recording.profiles[run.profile].ops, run.count * times);
     return counts;
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "isa/execute/lanes/simd.hpp"
 #include "isa/execute/reference.hpp"
-#include "isa/lanes/simd.hpp"
 #include "isa/support/random.hpp"
 #include "tests/support/random_kernel.hpp"
 #include "tests/support/support.hpp"

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "isa/analysis/overlap.hpp"
-#include "isa/gather_walker.hpp"
+#include "isa/execute/gather_walker.hpp"
 #include "isa/program.hpp"
 #include "isa/support/random.hpp"
 #include "tests/support/support.hpp"

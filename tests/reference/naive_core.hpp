@@ -6,7 +6,7 @@
 #include <map>
 #include <vector>
 
-#include "sim/machine.hpp"
+#include "sim/machine/machine.hpp"
 
 namespace spansim::test {
 

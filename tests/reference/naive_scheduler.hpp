@@ -64,7 +64,7 @@ private:
 
     void cut_into_dispatches(TaskId id, const Recording& recording) {
         std::vector<Cycles> costs;
-        for (const InstanceRun& run : graph_.runs(id))
+        for (const InstanceRange& run : graph_.ranges(id))
             costs.insert(costs.end(), run.count, recording.profiles[run.profile].stated);
         Task& task = tasks_[id];
         const std::size_t n = task.instances = costs.size();

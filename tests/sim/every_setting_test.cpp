@@ -3,8 +3,8 @@
 #include <map>
 
 #include "isa/program.hpp"
-#include "sim/figures.hpp"
 #include "sim/simulator.hpp"
+#include "sim/study/figures.hpp"
 #include "tests/sim/machines.hpp"
 #include "tests/support/support.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "isa/program.hpp"
 #include "sim/core/kernel_listing.hpp"
-#include "sim/placement.hpp"
+#include "sim/machine/placement.hpp"
 #include "tests/sim/machines.hpp"
 #include "tests/support/property.hpp"
 #include "tests/support/support.hpp"

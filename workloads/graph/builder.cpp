@@ -71,8 +71,8 @@ ProfileId GraphBuilder::costing(Cycles cycles) {
     return by_small_cost_[cycles];
 }
 
-void GraphBuilder::add(std::string name, std::size_t line, TaskRecord task, std::span<const InstanceRun> instances,
-                       std::span<const TaskId> predecessors) {
+void GraphBuilder::add(std::string name, std::size_t line, TaskRecord task,
+                       std::span<const InstanceRange> instances, std::span<const TaskId> predecessors) {
     task.step = shared_step_ != no_id ? shared_step_ : recorder_.step({name, Phase::none, ""});
     const TaskId id = graph_.add(task, instances, predecessors);
     for (const TaskId predecessor : predecessors) in_order_ = in_order_ && predecessor < id;

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "isa/recording.hpp"
+#include "isa/record/recording.hpp"
 
 namespace spansim::graph_file {
 
@@ -25,7 +25,7 @@ public:
     ProfileId costing(Cycles cycles);
 
     /// Tasks are numbered from 0 as they are added. Every predecessor must have been added before `run`.
-    void add(std::string name, std::size_t line, TaskRecord task, std::span<const InstanceRun> instances,
+    void add(std::string name, std::size_t line, TaskRecord task, std::span<const InstanceRange> instances,
              std::span<const TaskId> predecessors);
 
     /// Records runs of the tasks added so far, and starts a new graph. Throws InputError if they have a cycle.

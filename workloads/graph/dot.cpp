@@ -46,9 +46,9 @@ public:
     }
 
     /// Sets `rounded` if the size has a fraction.
-    std::vector<InstanceRun> instances(GraphBuilder& builder, bool& rounded) const {
+    std::vector<InstanceRange> instances(GraphBuilder& builder, bool& rounded) const {
         if (has("sizes")) return unequal_instances(builder);
-        std::vector<InstanceRun> runs;
+        std::vector<InstanceRange> runs;
         append_instances(runs, builder.costing(size(rounded)), whole("instances", 0, largest, 1));
         return runs;
     }
@@ -79,8 +79,8 @@ private:
     }
 
     /// "5 3*8" is one instance of 5 cycles, then three of 8.
-    std::vector<InstanceRun> unequal_instances(GraphBuilder& builder) const {
-        std::vector<InstanceRun> runs;
+    std::vector<InstanceRange> unequal_instances(GraphBuilder& builder) const {
+        std::vector<InstanceRange> runs;
         std::int64_t listed = 0;
         for (const std::string_view word : words(text("sizes"))) {
             const auto parts = split(word, "*");
@@ -121,13 +121,13 @@ Outcome read_dot(const std::string& path, Recorder& recorder) {
     std::int64_t edges = 0;
     bool rounded = false;
     for (const auto& [stage, members] : stages) {
-        const std::int64_t runs = Attributes(path, nodes[members.front()]).runs();
+        const std::int64_t runs = Attributes(path, nodes[members.front()]).ranges();
         for (const std::size_t member : members) {
             const DotNode& node = nodes[member];
             const Attributes attributes(path, node);
-            if (attributes.runs() != runs)
+            if (attributes.ranges() != runs)
                 attributes.refuse_node(fmt::format("has runs {}; expected {}, as the first node of stage {} has",
-                                                   attributes.runs(), runs, stage));
+                                                   attributes.ranges(), runs, stage));
             std::vector<TaskId> predecessors;
             for (const std::size_t from : node.predecessors) {
                 if (places[from].first != stage)

@@ -113,7 +113,7 @@ Outcome read_stg(const std::string& path, Recorder& recorder) {
                                "'id cost count predecessors...', with no communication costs",
                                id, count));
 
-        const InstanceRun instance{builder.costing(cost), 1};
+        const InstanceRange instance{builder.costing(cost), 1};
         builder.add(std::to_string(id), line, {}, {&instance, 1}, predecessors);
     }
     if (!numbers.ended()) numbers.refuse_next(fmt::format("the end of the file ({})", numbering()));

@@ -76,7 +76,7 @@ private:
 
     GraphRecord graph() {
         GraphRecord graph;
-        std::vector<InstanceRun> runs;
+        std::vector<InstanceRange> runs;
         std::vector<TaskId> predecessors;
         const auto tasks = next<TaskId>();
         require(tasks <= (log_limit_mebibytes << 20) / sizeof(LogTask));

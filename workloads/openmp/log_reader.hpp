@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "isa/recording.hpp"
+#include "isa/record/recording.hpp"
 
 namespace spansim::openmp {
 

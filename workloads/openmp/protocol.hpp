@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "isa/operation.hpp"
+#include "isa/code/operation.hpp"
 
 namespace spansim::openmp {
 

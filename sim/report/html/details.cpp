@@ -33,7 +33,7 @@ double timing_cost(const Recording& recording, const Machine& machine) {
         cost += static_cast<double>(graph.size() + edge_count(graph));
         for (TaskId task = 0; task < graph.size(); ++task)
             cost += static_cast<double>(machine.scheduler.rate.dispatches != 0 ? instance_count(graph, task)
-                                                                               : graph.runs(task).size());
+                                                                               : graph.ranges(task).size());
     }
     return cost;
 }
@@ -185,7 +185,7 @@ BusyCores Gatherer::busy_cores() {
 Cycles work_of(const GraphRecord& graph, std::uint64_t times, const std::vector<Cycles>& durations) {
     Cycles work = 0;
     for (TaskId task = 0; task < graph.size(); ++task)
-        for (const auto& [profile, count] : graph.runs(task)) work += count * durations[profile];
+        for (const auto& [profile, count] : graph.ranges(task)) work += count * durations[profile];
     return work * times;
 }
 

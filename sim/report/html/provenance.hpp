@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sim/machine.hpp"
+#include "sim/machine/machine.hpp"
 #include "sim/report/html/page.hpp"
 
 namespace spansim {

@@ -6,13 +6,13 @@
 #include <cmath>
 
 #include "isa/support/text.hpp"
-#include "sim/figures.hpp"
 #include "sim/report/html/account.hpp"
 #include "sim/report/html/bars.hpp"
 #include "sim/report/html/plot.hpp"
 #include "sim/report/html/provenance.hpp"
 #include "sim/report/html/step_sections.hpp"
 #include "sim/report/summary.hpp"
+#include "sim/study/figures.hpp"
 
 namespace spansim {
 namespace {

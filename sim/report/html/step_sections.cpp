@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "isa/support/text.hpp"
-#include "sim/figures.hpp"
 #include "sim/report/html/account.hpp"
 #include "sim/report/html/bars.hpp"
 #include "sim/report/html/details.hpp"
 #include "sim/report/html/plot.hpp"
 #include "sim/report/summary.hpp"
+#include "sim/study/figures.hpp"
 
 namespace spansim {
 namespace {

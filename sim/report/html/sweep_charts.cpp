@@ -6,10 +6,10 @@
 #include <cmath>
 
 #include "isa/support/text.hpp"
-#include "sim/figures.hpp"
 #include "sim/report/html/account.hpp"
 #include "sim/report/html/heat_map.hpp"
 #include "sim/report/html/plot.hpp"
+#include "sim/study/figures.hpp"
 
 namespace spansim {
 namespace {

@@ -6,12 +6,12 @@
 #include <cmath>
 
 #include "isa/support/text.hpp"
-#include "sim/figures.hpp"
 #include "sim/report/html/heat_map.hpp"
 #include "sim/report/html/plot.hpp"
 #include "sim/report/html/provenance.hpp"
 #include "sim/report/html/sweep_charts.hpp"
 #include "sim/report/summary.hpp"
+#include "sim/study/figures.hpp"
 
 namespace spansim {
 namespace {

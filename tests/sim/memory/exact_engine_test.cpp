@@ -3,8 +3,8 @@
 
 #include "isa/execute/reference.hpp"
 #include "isa/program.hpp"
+#include "sim/machine/placement.hpp"
 #include "sim/memory/cores.hpp"
-#include "sim/placement.hpp"
 #include "sim/schedule/dispatcher.hpp"
 #include "sim/simulator.hpp"
 #include "tests/sim/machines.hpp"

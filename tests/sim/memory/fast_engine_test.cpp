@@ -56,7 +56,7 @@ Cycles sampled(const Recording& recording, const std::string& settings) {
     Cycles accounted = 0;
     for (TaskId task = 0; task < instances.size(); ++task) {
         CHECK(instances[task] == ideal.topology.instances(task));
-        for (const InstanceRun& run : recording.graphs[0].runs(task))
+        for (const InstanceRange& run : recording.graphs[0].ranges(task))
             accounted += run.count * ideal.prices[run.profile].duration;
     }
     for (const StepRun& step : run.steps) {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "isa/recording.hpp"
+#include "isa/record/recording.hpp"
 #include "isa/support/random.hpp"
 
 namespace spansim::test {

@@ -24,7 +24,7 @@ inline GraphId add_graph(Recorder& recorder, const std::vector<StatedTask>& task
         TaskRecord record;
         record.step = recorder.step({task.name, Phase::none, ""});
         record.duplicable = task.instances != 1;
-        const InstanceRun run{recorder.profile({task.ops, task.cycles, no_id, {}}), task.instances};
+        const InstanceRange run{recorder.profile({task.ops, task.cycles, no_id, {}}), task.instances};
         graph.add(record, {&run, 1}, task.predecessors);
     }
     return recorder.graph(std::move(graph));

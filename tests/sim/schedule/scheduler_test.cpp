@@ -30,7 +30,7 @@ Recording recording_of(const std::vector<StatedTask>& tasks, std::uint64_t times
     Recorder recorder;
     GraphRecord graph;
     for (const StatedTask& task : tasks) {
-        std::vector<InstanceRun> runs;
+        std::vector<InstanceRange> runs;
         for (const Instances& run : task.instances)
             append_instances(runs, recorder.profile({{}, run.cycles, no_id, {}}), run.count);
         TaskRecord record = task.record;

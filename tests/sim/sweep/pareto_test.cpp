@@ -1,4 +1,4 @@
-#include "sim/sweep/pareto.hpp"
+#include "sim/study/sweep/pareto.hpp"
 
 #include <algorithm>
 

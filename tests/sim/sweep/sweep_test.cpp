@@ -1,4 +1,4 @@
-#include "sim/sweep/sweep.hpp"
+#include "sim/study/sweep/sweep.hpp"
 
 #include "isa/program.hpp"
 #include "tests/support/support.hpp"

@@ -1,4 +1,4 @@
-#include "sim/sweep/value_list.hpp"
+#include "sim/study/sweep/value_list.hpp"
 
 #include "isa/support/error.hpp"
 #include "tests/support/support.hpp"

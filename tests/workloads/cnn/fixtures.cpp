@@ -20,7 +20,7 @@ OpCounts Trained::ops(const std::string& step) const {
         const GraphRecord& graph = recording.graphs[runs.graph];
         for (TaskId task = 0; task < graph.size(); ++task)
             if (recording.steps[graph.task(task).step].name.starts_with(step))
-                for (const auto& run : graph.runs(task))
+                for (const auto& run : graph.ranges(task))
                     add_counts(sum, recording.profiles[run.profile].ops, run.count * runs.times);
     }
     return sum;

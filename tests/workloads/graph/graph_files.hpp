@@ -25,7 +25,7 @@ inline std::string sketch(const Recording& recording) {
     std::string text;
     for (TaskId task = 0; task < graph.size(); ++task) {
         text += (task == 0 ? "" : " ") + name(task);
-        for (const auto& [profile, count] : graph.runs(task)) {
+        for (const auto& [profile, count] : graph.ranges(task)) {
             text += ":" + std::to_string(recording.profiles[profile].stated);
             if (count > 1) text += "x" + std::to_string(count);
         }

@@ -20,7 +20,7 @@ Recording random_recording(Random& random) {
             task.grain = static_cast<std::uint32_t>(random.below(3));
             task.duplicable = random.below(2) == 0;
             if (random.below(3) == 0) task.policy = static_cast<Policy>(random.below(3));
-            std::vector<InstanceRun> runs;
+            std::vector<InstanceRange> runs;
             for (auto left = task.duplicable ? random.below(7) * random.below(7) : 1; left > 0; --left) {
                 Profile profile;
                 profile.ops[Op::fpmult] = random.below(9);
@@ -62,7 +62,7 @@ TEST_CASE("a recording written as DOT reads back to the same times") {
 TEST_CASE("names stay text in DOT") {
     Recorder recorder;
     GraphRecord graph;
-    const InstanceRun instance{recorder.profile({{}, 4, no_id, {}}), 1};
+    const InstanceRange instance{recorder.profile({{}, 4, no_id, {}}), 1};
     for (const char* name : {"a\" [size=9]; \"b", "node", "é (2)", "é", "é", "two\nlines", "&lt;\\N\\"}) {
         TaskRecord task;
         task.step = recorder.step({name, Phase::none, ""});

@@ -13,8 +13,8 @@ struct Entry {
     bool per_word = false;
 };
 
-// docs/openmp.md gives this table. exp, log and log1p cost what the ISA's own do (isa/elementary.cpp); the other
-// elementary functions are estimates for a range reduction and a polynomial in single precision.
+// docs/openmp.md gives this table. exp, log and log1p cost what the ISA's own do (isa/build/elementary.cpp); the
+// other elementary functions are estimates for a range reduction and a polynomial in single precision.
 const std::vector<Entry> table{
     {"sqrt", {{Op::fpsqrt, 1}}},
     {"fabs copysign", {{Op::fpmove, 1}}},

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "isa/operation.hpp"
+#include "isa/code/operation.hpp"
 
 namespace spansim::openmp {
 

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "isa/code/code.hpp"
+
+namespace spansim::detail {
+
+/// The kernel that this thread is recording. Expressions, arrays and Kernel all append to it.
+class Builder {
+public:
+    explicit Builder(KernelCode& code);
+    Builder(const Builder&) = delete;
+    ~Builder();
+
+    /// Throws InputError outside a kernel's body.
+    static Builder& current();
+
+    Register new_register() { return code.register_count++; }
+    IndexId open_index();
+    /// Throws InputError if it uses the index of a loop that has ended.
+    void check_scope(const Affine& affine) const;
+
+    /// Appends an instruction with a new register for its result, and gives that.
+    Operand emit(Opcode opcode, std::array<Operand, 3> operands, Access access = {});
+    void append(Instruction instruction);
+
+    KernelCode& code;
+    Block* block;
+    std::vector<bool> in_scope;  ///< by IndexId
+
+private:
+    Builder* outer_;
+};
+
+/// Throws InputError unless an index can count up to `extent`.
+void check_extent(std::int64_t extent);
+
+inline Operand literal_operand(std::int64_t value) { return {Operand::Kind::literal, static_cast<Word>(value)}; }
+
+}  // namespace spansim::detail

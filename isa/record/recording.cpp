@@ -1,0 +1,107 @@
+#include "isa/record/recording.hpp"
+
+#include <boost/container_hash/hash.hpp>
+
+#include <unordered_map>
+
+namespace spansim {
+namespace {
+
+using boost::hash_combine;
+using IdsByHash = std::unordered_multimap<std::size_t, std::uint32_t>;
+
+std::size_t hash_of(const KernelCode& kernel) {
+    std::size_t hash = boost::hash_value(kernel.extents);
+    for_each_statement(kernel.body, [&](const Statement& statement) {
+        const Instruction& instruction = statement.instruction;
+        hash_combine(hash, statement.end.value);
+        hash_combine(hash, instruction.opcode);
+        hash_combine(hash, instruction.access.array);
+        hash_combine(hash, instruction.access.affine.constant);
+        for (const Operand& operand : instruction.operands) hash_combine(hash, operand.value);
+    });
+    return hash;
+}
+
+template <class T>
+std::size_t hash_of_bytes(std::span<const T> items) {
+    return std::hash<std::string_view>{}({reinterpret_cast<const char*>(items.data()), items.size_bytes()});
+}
+
+std::size_t hash_of(const Profile& profile) {
+    std::size_t hash = hash_of_bytes<std::uint64_t>(profile.ops.values);
+    hash_combine(hash, hash_of_bytes<std::uint32_t>(profile.path));
+    hash_combine(hash, profile.stated);
+    hash_combine(hash, profile.kernel);
+    return hash;
+}
+
+std::size_t hash_of(const Snapshot& snapshot) {
+    std::size_t hash = 0;
+    for (const auto& [array, bytes] : snapshot.arrays) hash_combine(hash, hash_of_bytes<std::byte>(bytes));
+    return hash;
+}
+
+std::size_t hash_of(const GraphRecord& graph) {
+    std::size_t hash = 0;
+    const auto mix = [&](std::uint64_t value) { hash = (hash ^ hash >> 29 ^ value) * 0x9e3779b97f4a7c15; };
+    for (TaskId task = 0; task < graph.size(); ++task) {
+        mix(std::uint64_t{graph.task(task).step} << 32 | graph.task(task).snapshot);
+        for (const InstanceRange& run : graph.ranges(task)) mix(run.count << 32 ^ run.profile);
+    }
+    return hash;
+}
+
+template <class Item>
+std::uint32_t intern(Item item, std::vector<Item>& items, IdsByHash& ids) {
+    const std::size_t hash = hash_of(item);
+    for (auto [entry, end] = ids.equal_range(hash); entry != end; ++entry)
+        if (items[entry->second] == item) return entry->second;
+    items.push_back(std::move(item));
+    return ids.emplace(hash, static_cast<std::uint32_t>(items.size() - 1))->second;
+}
+
+}  // namespace
+
+struct Recorder::Tables {
+    std::unordered_map<std::string, StepId> steps;
+    IdsByHash kernels, profiles, snapshots, graphs;
+};
+
+Recorder::Recorder() : tables_(std::make_unique<Tables>()) {}
+Recorder::Recorder(Recorder&&) noexcept = default;
+Recorder::~Recorder() = default;
+
+ArrayId Recorder::array(ArrayInfo array) {
+    recording_.arrays.push_back(std::move(array));
+    return static_cast<ArrayId>(recording_.arrays.size() - 1);
+}
+
+StepId Recorder::step(Step step) {
+    const auto [entry, added] = tables_->steps.try_emplace(step.name, static_cast<StepId>(recording_.steps.size()));
+    if (added) recording_.steps.push_back(std::move(step));
+    return entry->second;
+}
+
+KernelId Recorder::kernel(KernelCode kernel) {
+    return intern(std::move(kernel), recording_.kernels, tables_->kernels);
+}
+
+ProfileId Recorder::profile(Profile profile) {
+    return intern(std::move(profile), recording_.profiles, tables_->profiles);
+}
+
+SnapshotId Recorder::snapshot(Snapshot snapshot) {
+    return intern(std::move(snapshot), recording_.snapshots, tables_->snapshots);
+}
+
+GraphId Recorder::graph(GraphRecord graph) { return intern(std::move(graph), recording_.graphs, tables_->graphs); }
+
+void Recorder::ran(GraphId graph, std::uint64_t times) {
+    if (times == 0) return;
+    auto& sequence = recording_.sequence;
+    if (sequence.empty() || sequence.back().graph != graph) sequence.push_back({graph, 0});
+    sequence.back().times = checked_add(sequence.back().times, times);
+}
+
+}  // namespace spansim

@@ -1,0 +1,175 @@
+#pragma once
+
+// What a program did, with no latencies, core count or addresses: execute once, time many.
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "isa/code/code.hpp"
+
+namespace spansim {
+
+using StepId = std::uint32_t;
+using KernelId = std::uint32_t;
+using ProfileId = std::uint32_t;
+using SnapshotId = std::uint32_t;
+using TaskId = std::uint32_t;
+using GraphId = std::uint32_t;
+
+inline constexpr std::uint32_t no_id = std::numeric_limits<std::uint32_t>::max();
+
+enum class Policy : std::uint8_t { list, critical_path, static_blocks };
+inline constexpr std::array<std::string_view, 3> policy_names{"list", "critical-path", "static"};
+
+enum class Phase : std::uint8_t { none, forward, backward, update };
+inline constexpr std::array<std::string_view, 4> phase_names{"", "forward", "backward", "update"};
+
+/// A row of the results: all the tasks of one name.
+struct Step {
+    std::string name;
+    Phase phase = Phase::none;
+    std::string group;  ///< steps of one group, such as "matrix products", are also totalled together
+};
+
+/// What one instance ran. On a serial core it lasts `stated` plus the latencies of `ops`.
+struct Profile {
+    OpCounts ops;             ///< with all loop overhead, that of the instance included, and no unrolling
+    Cycles stated = 0;        ///< the cost of a task from a graph file
+    KernelId kernel = no_id;  ///< without one, `ops` has no order or addresses: only serial cores on ideal memory
+    Path path;
+
+    bool operator==(const Profile&) const = default;
+};
+
+/// Consecutive instances that ran the same.
+struct InstanceRange {
+    ProfileId profile = 0;
+    std::uint64_t count = 0;  ///< at least 1
+
+    bool operator==(const InstanceRange&) const = default;
+};
+
+/// The contents, as a task began, of the arrays that its computed subscripts depend on.
+struct Snapshot {
+    std::vector<std::pair<ArrayId, std::vector<std::byte>>> arrays;
+
+    bool operator==(const Snapshot&) const = default;
+};
+
+struct TaskRecord {
+    StepId step = 0;
+    std::int32_t priority = 0;
+    std::uint32_t grain = 0;       ///< 0: the machine's
+    std::optional<Policy> policy;  ///< none: the machine's
+    bool duplicable = false;
+    SnapshotId snapshot = no_id;  ///< for a kernel with gathers, if ExecutionOptions::capture asked for it
+
+    bool operator==(const TaskRecord&) const = default;
+};
+
+/// One run of a task graph. Tasks are numbered in declaration order; a predecessor may have a higher number,
+/// but there is no cycle. Flat, so that a million tasks cost no more allocations than one.
+class GraphRecord {
+public:
+    TaskId add(const TaskRecord& task, std::span<const InstanceRange> ranges,
+               std::span<const TaskId> predecessors) {
+        tasks_.push_back(task);
+        ranges_.insert(ranges_.end(), ranges.begin(), ranges.end());
+        predecessors_.insert(predecessors_.end(), predecessors.begin(), predecessors.end());
+        range_starts_.push_back(ranges_.size());
+        predecessor_starts_.push_back(predecessors_.size());
+        return size() - 1;
+    }
+
+    void reserve(std::size_t tasks, std::size_t edges) {
+        tasks_.reserve(tasks);
+        ranges_.reserve(tasks);
+        predecessors_.reserve(edges);
+        range_starts_.reserve(tasks + 1);
+        predecessor_starts_.reserve(tasks + 1);
+    }
+
+    TaskId size() const { return static_cast<TaskId>(tasks_.size()); }
+    const TaskRecord& task(TaskId id) const { return tasks_[id]; }
+    TaskRecord& task(TaskId id) { return tasks_[id]; }
+
+    /// The task's instances in order; none for a quota of 0.
+    std::span<const InstanceRange> ranges(TaskId id) const {
+        return {ranges_.data() + range_starts_[id], ranges_.data() + range_starts_[id + 1]};
+    }
+    std::span<const TaskId> predecessors(TaskId id) const {
+        return {predecessors_.data() + predecessor_starts_[id], predecessors_.data() + predecessor_starts_[id + 1]};
+    }
+
+    bool operator==(const GraphRecord&) const = default;
+
+    /// By task, where tasks have names other than their steps'; otherwise empty.
+    std::vector<std::string> names;
+
+private:
+    std::vector<TaskRecord> tasks_;
+    std::vector<InstanceRange> ranges_;
+    std::vector<TaskId> predecessors_;
+    std::vector<std::size_t> range_starts_{0};
+    std::vector<std::size_t> predecessor_starts_{0};
+};
+
+struct GraphRuns {
+    GraphId graph = 0;
+    std::uint64_t times = 0;
+};
+
+/// Kernels, profiles, snapshots and graphs each stand once, so equal ids mean equal things.
+struct Recording {
+    std::vector<ArrayInfo> arrays;  ///< in declaration order
+    std::vector<Step> steps;
+    std::vector<KernelCode> kernels;
+    std::vector<Profile> profiles;
+    std::vector<Snapshot> snapshots;
+    std::vector<GraphRecord> graphs;
+    std::vector<GraphRuns> sequence;  ///< the graph runs, one after another
+};
+
+/// Builds a Recording. A workload whose tasks are not kernels, such as a graph file, uses it directly.
+class Recorder {
+public:
+    Recorder();
+    Recorder(Recorder&&) noexcept;
+    ~Recorder();
+
+    ArrayId array(ArrayInfo array);
+
+    /// Each of these gives the id of an equal item if there is one. Steps are equal by name.
+    StepId step(Step step);
+    KernelId kernel(KernelCode kernel);
+    ProfileId profile(Profile profile);
+    SnapshotId snapshot(Snapshot snapshot);
+    GraphId graph(GraphRecord graph);
+
+    /// Appends runs of a graph to the sequence.
+    void ran(GraphId graph, std::uint64_t times = 1);
+
+    const Recording& recording() const { return recording_; }
+    Recording finish() && { return std::move(recording_); }
+
+private:
+    struct Tables;
+
+    Recording recording_;
+    std::unique_ptr<Tables> tables_;
+};
+
+/// Adds instances to the end of a task's ranges.
+inline void append_instances(std::vector<InstanceRange>& ranges, ProfileId profile, std::uint64_t count = 1) {
+    if (count == 0) return;
+    if (ranges.empty() || ranges.back().profile != profile) ranges.push_back({profile, 0});
+    ranges.back().count += count;
+}
+
+}  // namespace spansim

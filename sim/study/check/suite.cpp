@@ -1,0 +1,135 @@
+#include "sim/study/check/suite.hpp"
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <boost/program_options/parsers.hpp>
+#include <cmath>
+#include <set>
+
+#include "isa/support/files.hpp"
+#include "isa/support/text.hpp"
+
+namespace spansim {
+namespace {
+
+constexpr std::uint64_t largest_suite = mebibyte;
+/// The TOML library recurses once for each part of a dotted key.
+constexpr std::int64_t most_dots = 16'000;
+constexpr std::size_t longest_name = 200;
+
+class SuiteReader {
+public:
+    explicit SuiteReader(const std::string& path) : path_(path) {}
+
+    std::vector<CheckCase> cases(const toml::table& suite) const {
+        std::vector<CheckCase> cases;
+        std::set<std::string> names;
+        for (const auto& [key, node] : suite) {
+            if (lower_case(key.str()) != "case" || !node.is_array_of_tables())
+                fail(node, fmt::format("found {}; expected [[case]] before each case", quoted_excerpt(key.str())));
+            for (const toml::node& entry : *node.as_array()) {
+                cases.push_back(case_of(*entry.as_table()));
+                if (!names.insert(cases.back().name).second)
+                    fail(entry, fmt::format("a second case is named {}; each needs a name of its own",
+                                            quoted_excerpt(cases.back().name)));
+            }
+        }
+        if (cases.empty()) throw InputError(path_ + ": found no case; expected [[case]] with a name and a run");
+        return cases;
+    }
+
+private:
+    [[noreturn]] void fail(const toml::node& node, const std::string& message) const {
+        throw InputError(fmt::format("{}:{}: {}", path_, node.source().begin.line, message));
+    }
+
+    template <class Value, class Valid>
+    Value value_of(const std::string& key, const toml::node& node, std::string_view expected,
+                   const Valid& valid) const {
+        const auto value = node.value<Value>();
+        if (value && node.is_boolean() == std::is_same_v<Value, bool> && valid(*value)) return *value;
+        std::string found = "a list, table or date";
+        if (const auto* text = node.as_string()) found = "the text " + quoted_excerpt(text->get());
+        if (const auto* number = node.as_floating_point()) found = fmt::format("{}", number->get());
+        if (const auto* number = node.as_integer()) found = fmt::format("{}", number->get());
+        if (const auto* flag = node.as_boolean()) found = fmt::format("{}", flag->get());
+        fail(node, fmt::format("{} is {}; expected {}", key, found, expected));
+    }
+
+    void assign(CheckCase& entry, const std::string& key, const toml::node& node) const {
+        if (key == "name") {
+            entry.name = trim(value_of<std::string>(
+                key, node, "one line of at most 200 bytes, in quotes", [](const std::string& name) {
+                    return name.size() <= longest_name && std::ranges::none_of(name, [](unsigned char letter) {
+                               return std::iscntrl(letter) != 0;
+                           });
+                }));
+        } else if (key == "run") {
+            entry.run =
+                trim(value_of<std::string>(key, node, R"(a workload and its options, such as "mnist --cores 64")",
+                                           [](const std::string&) { return true; }));
+            entry.words = words_of(entry.run, node);
+        } else if (key == "min_speedup") {
+            entry.min_speedup = value_of<double>(key, node, "a number of at least 0",
+                                                 [](double bound) { return bound >= 0 && std::isfinite(bound); });
+        } else if (key == "max_tp") {
+            entry.max_tp = value_of<std::int64_t>(key, node, "a whole number of cycles",
+                                                  [](std::int64_t bound) { return bound >= 0; });
+        } else if (key == "tolerance") {
+            entry.allowance.tolerance =
+                value_of<double>(key, node, "a fraction from 0 to below 1, such as 0.02 for 2%",
+                                 [](double part) { return part >= 0 && part < 1; });
+        } else if (key == "allow_faster") {
+            entry.allowance.faster = value_of<bool>(key, node, "true or false", [](bool) { return true; });
+        } else {
+            const std::vector<std::string> keys{"name",   "run",       "min_speedup",
+                                                "max_tp", "tolerance", "allow_faster"};
+            fail(node, fmt::format(
+                           "found the key {}; expected name, run, min_speedup, max_tp, tolerance or allow_faster{}",
+                           quoted_excerpt(key), suggestion(key, keys)));
+        }
+    }
+
+    std::vector<std::string> words_of(const std::string& run, const toml::node& node) const {
+        try {
+            return boost::program_options::split_unix(run, " \t\r\n");
+        } catch (const std::runtime_error&) {
+            fail(node, "run has a backslash before neither a space, a quote nor a backslash; write paths with /");
+        }
+    }
+
+    CheckCase case_of(const toml::table& table) const {
+        CheckCase entry;
+        std::set<std::string> seen;
+        for (const auto& [written_key, node] : table) {
+            const std::string key = lower_case(written_key.str());
+            if (!seen.insert(key).second) fail(node, fmt::format("this case has {} twice", quoted_excerpt(key)));
+            assign(entry, key, node);
+        }
+        if (entry.name.empty()) fail(table, R"(this case has no name; expected a line such as name = "mnist-64")");
+        if (entry.words.empty())
+            fail(table, R"(this case runs nothing; expected a line such as run = "mnist --cores 64")");
+        return entry;
+    }
+
+    const std::string& path_;
+};
+
+}  // namespace
+
+std::vector<CheckCase> read_suite(const std::string& path) {
+    const std::string text = read_text(path, largest_suite);
+    if (std::ranges::count(text, '.') > most_dots)
+        throw InputError(fmt::format("{}: holds more than {} full stops, the limit for a suite; split it", path,
+                                     with_commas(most_dots)));
+    try {
+        return SuiteReader(path).cases(toml::parse(text));
+    } catch (const toml::parse_error& error) {
+        throw InputError(fmt::format("{}:{}: expected TOML, with text in straight quotes: {}", path,
+                                     error.source().begin.line, error.description()));
+    }
+}
+
+}  // namespace spansim

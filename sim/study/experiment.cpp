@@ -1,0 +1,70 @@
+#include "sim/study/experiment.hpp"
+
+#include <algorithm>
+
+#include "isa/program.hpp"
+
+namespace spansim {
+namespace {
+
+struct Execution {
+    Outcome outcome;
+    Recording recording;
+};
+
+Execution execute_with(const Workload& workload, const Arguments& arguments, Runs values, Runs capture) {
+    Program program({values, capture});
+    Outcome outcome = workload.run(program, arguments);
+    return {std::move(outcome), std::move(program).finish()};
+}
+
+/// A pass without values costs next to nothing, and shows whether the cycle counts can do without them.
+Execution execute(const Workload& workload, const Arguments& arguments, const Method& method) {
+    const Runs capture = !method.banked ? Runs::none : method.engine == Engine::exact ? Runs::all : Runs::first;
+    const Runs values = method.values == Values::none ? capture : Runs::all;
+    if (method.values == Values::all) return execute_with(workload, arguments, values, capture);
+    try {
+        Execution execution = execute_with(workload, arguments, Runs::none, Runs::none);
+        // Values that serve only for addresses stay out of the outcome, which is then the same on every machine.
+        if (method.banked && std::ranges::any_of(execution.recording.kernels, has_gathers))
+            execution.recording = execute_with(workload, arguments, values, capture).recording;
+        return execution;
+    } catch (const NeedsValues&) {
+        if (method.values == Values::none) throw;
+        return execute_with(workload, arguments, values, capture);
+    }
+}
+
+}  // namespace
+
+void require_timeable(const Subject& subject, const Machine& machine) {
+    if (!subject.workload.counts_only) return;
+    const bool banked = machine.memory.banks != 0, pipelined = machine.core.pipeline != Pipeline::serial;
+    if (!banked && !pipelined) return;
+    throw InputError(subject.workload.name + " records counts of operations, without their order or addresses, " +
+                     "so it cannot be timed on " + (banked ? "banked memory" : "pipelined cores") + "; use" +
+                     (banked ? " --set memory.banks=0" : "") + (pipelined ? " --set core.pipeline=serial" : ""));
+}
+
+Experiment::Experiment(const Subject& subject, Arguments arguments, const Method& method)
+    : subject_(subject), arguments_(std::move(arguments)), engine_(method.engine) {
+    if (subject.drive) return;
+    Execution execution = execute(subject.workload, arguments_, method);
+    outcome_ = std::move(execution.outcome);
+    recording_ = std::move(execution.recording);
+}
+
+Result Experiment::time(Simulator& simulator, const Machine& machine) const {
+    Result result = subject_.drive ? subject_.drive(machine, arguments_) : simulator.time(machine);
+    result.workload = subject_.workload.name;
+    result.machine = machine;
+    if (subject_.drive) return result;
+    result.results = outcome_.results;
+    result.notes.insert(result.notes.begin(), outcome_.notes.begin(), outcome_.notes.end());
+    result.assumptions.insert(result.assumptions.end(), outcome_.assumptions.begin(), outcome_.assumptions.end());
+    result.unit = outcome_.unit;
+    result.unit_count = outcome_.unit_count;
+    return result;
+}
+
+}  // namespace spansim
