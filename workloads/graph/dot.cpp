@@ -121,13 +121,13 @@ Outcome read_dot(const std::string& path, Recorder& recorder) {
     std::int64_t edges = 0;
     bool rounded = false;
     for (const auto& [stage, members] : stages) {
-        const std::int64_t runs = Attributes(path, nodes[members.front()]).ranges();
+        const std::int64_t runs = Attributes(path, nodes[members.front()]).runs();
         for (const std::size_t member : members) {
             const DotNode& node = nodes[member];
             const Attributes attributes(path, node);
-            if (attributes.ranges() != runs)
+            if (attributes.runs() != runs)
                 attributes.refuse_node(fmt::format("has runs {}; expected {}, as the first node of stage {} has",
-                                                   attributes.ranges(), runs, stage));
+                                                   attributes.runs(), runs, stage));
             std::vector<TaskId> predecessors;
             for (const std::size_t from : node.predecessors) {
                 if (places[from].first != stage)
