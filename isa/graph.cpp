@@ -1,6 +1,6 @@
 #include "isa/graph.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/build/builder.hpp"
 #include "isa/support/text.hpp"

@@ -1,6 +1,7 @@
 #include "isa/workload.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "isa/analysis/ordering.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/support/text.hpp"
 

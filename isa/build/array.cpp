@@ -1,6 +1,6 @@
 #include "isa/array.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/build/builder.hpp"
 

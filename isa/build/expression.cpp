@@ -1,6 +1,6 @@
 #include "isa/expression.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/build/builder.hpp"
 

@@ -1,6 +1,6 @@
 #include "isa/kernel.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

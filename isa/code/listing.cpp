@@ -1,6 +1,7 @@
 #include "isa/code/listing.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace spansim {
 namespace {

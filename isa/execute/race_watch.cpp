@@ -1,6 +1,6 @@
 #include "isa/execute/race_watch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace spansim {
 

@@ -1,6 +1,7 @@
 #include "isa/execute/reference.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstring>
 

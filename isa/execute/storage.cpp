@@ -1,6 +1,6 @@
 #include "isa/execute/storage.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <cstring>

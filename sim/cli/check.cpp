@@ -1,6 +1,6 @@
 #include "sim/cli/check.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

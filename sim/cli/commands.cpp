@@ -1,6 +1,7 @@
 #include "sim/cli/commands.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

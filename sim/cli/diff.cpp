@@ -1,6 +1,6 @@
 #include "sim/cli/diff.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sim/report/layout.hpp"
 #include "sim/study/check/compare.hpp"

@@ -1,6 +1,6 @@
 #include "sim/cli/outputs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

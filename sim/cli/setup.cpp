@@ -1,6 +1,6 @@
 #include "sim/cli/setup.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/support/text.hpp"
 #include "sim/cli/outputs.hpp"

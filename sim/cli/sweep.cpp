@@ -1,6 +1,6 @@
 #include "sim/study/sweep/sweep.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

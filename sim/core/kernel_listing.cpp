@@ -1,6 +1,6 @@
 #include "sim/core/kernel_listing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <unordered_map>

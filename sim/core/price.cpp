@@ -1,6 +1,6 @@
 #include "sim/core/price.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

@@ -1,6 +1,6 @@
 // Machines as TOML: the presets, users' files, and the way back.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "sim/memory/arbiter.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

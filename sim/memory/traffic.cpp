@@ -1,6 +1,6 @@
 #include "sim/memory/traffic.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/support/progress.hpp"
 #include "isa/support/random.hpp"

@@ -1,6 +1,6 @@
 // Users' own workloads, end to end: the example programs, faulty kernels, and graph files.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>

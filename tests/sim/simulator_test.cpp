@@ -1,6 +1,6 @@
 #include "sim/simulator.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/program.hpp"
 #include "sim/core/kernel_listing.hpp"

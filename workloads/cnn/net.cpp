@@ -1,6 +1,7 @@
 #include "workloads/cnn/net.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <map>

@@ -1,6 +1,6 @@
 #include "workloads/cnn/training.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

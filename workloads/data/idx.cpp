@@ -1,6 +1,7 @@
 #include "workloads/data/idx.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <zlib.h>
 
 #include <array>

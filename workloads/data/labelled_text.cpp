@@ -1,6 +1,6 @@
 #include "workloads/data/labelled_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/locale/encoding_utf.hpp>

@@ -1,6 +1,6 @@
 #include "workloads/data/mat.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <tbb/task_group.h>
 

@@ -1,6 +1,6 @@
 // What a DOT file's attributes mean. sim/report/dot.cpp writes them.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

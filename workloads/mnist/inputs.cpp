@@ -1,6 +1,6 @@
 #include "workloads/mnist/inputs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

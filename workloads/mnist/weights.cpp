@@ -1,6 +1,6 @@
 #include "workloads/mnist/weights.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "workloads/openmp/toolchain.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <boost/tokenizer.hpp>

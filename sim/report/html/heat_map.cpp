@@ -1,6 +1,6 @@
 #include "sim/report/html/heat_map.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

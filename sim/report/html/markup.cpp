@@ -1,6 +1,6 @@
 #include "sim/report/html/markup.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/locale/encoding_utf.hpp>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "sim/report/html/page.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sim/report/html/markup.hpp"
 

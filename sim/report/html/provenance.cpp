@@ -1,6 +1,6 @@
 #include "sim/report/html/provenance.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sim/settings.hpp"
 #include "sim/version.hpp"

@@ -1,6 +1,6 @@
 #include "sim/report/html/step_sections.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "sim/report/html/sweep_charts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

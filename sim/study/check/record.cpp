@@ -1,6 +1,6 @@
 #include "sim/study/check/record.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

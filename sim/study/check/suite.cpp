@@ -1,6 +1,6 @@
 #include "sim/study/check/suite.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "sim/study/check/verdict.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/support/text.hpp"
 #include "sim/report/html/markup.hpp"

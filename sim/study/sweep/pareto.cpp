@@ -1,6 +1,6 @@
 #include "sim/study/sweep/pareto.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "sim/study/sweep/value_list.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

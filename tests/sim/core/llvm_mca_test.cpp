@@ -1,6 +1,6 @@
 // Cycles an iteration against LLVM's model of the RISC-V Rocket core. It prints the table of docs/validation.md.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

@@ -1,6 +1,6 @@
 #include "tests/sim/memory/random_program.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

@@ -1,6 +1,6 @@
 // Each construct's graph and each rule of the cost model, on programs small enough to count by eye.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "isa/program.hpp"
 #include "tests/workloads/openmp/harness.hpp"

@@ -1,7 +1,7 @@
 // Whole programs, against their serial builds and counts derived by the rules of docs/openmp.md on the `course`
 // machine: an iteration 3, load and store 2, fpadd 2, fpmult 4, fpdiv 16, all else here 1.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sstream>
 
