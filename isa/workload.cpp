@@ -24,7 +24,7 @@ std::string validated(const Option& option, const std::string& value) {
     const auto in_range = [&](double number) { return number >= option.minimum && number <= option.maximum; };
     switch (option.kind) {
         case Option::Kind::integer: {
-            const auto number = parse_integer(value);
+            const auto number = parse_whole(value);
             if (number && in_range(static_cast<double>(*number))) return std::to_string(*number);
             throw refused(fmt::format("a whole number from {:.0f} to {:.0f}", option.minimum, option.maximum));
         }

@@ -88,6 +88,9 @@ struct Figure {
     std::variant<std::int64_t, double, std::vector<double>> value;
 };
 
+/// Whether a result of this name is a `Digest`, which checks compare and tables for people leave out.
+inline bool is_digest(std::string_view name) { return name.ends_with("_digest"); }
+
 /// What a workload has to say beside its cycle counts.
 struct Outcome {
     std::vector<Figure> results;

@@ -1,5 +1,6 @@
 #include "isa/support/files.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include <cstring>
 #include <filesystem>
 #include <memory>
+#include <random>
 #include <utility>
 
 #include "isa/support/error.hpp"
@@ -45,16 +47,30 @@ void forget(std::string& path) {
     path.clear();
 }
 
+/// Whether a path with a resolved folder names a descriptor of some process.
+bool is_descriptor(const fs::path& path) {
+    return path.string().starts_with("/proc/") && path.parent_path().filename() == "fd";
+}
+
+/// The number of the descriptor of this process that a resolved path names, if it names one.
+std::optional<std::int64_t> own_descriptor(const fs::path& path) {
+    std::error_code absent;
+    if (!is_descriptor(path) || !path.string().starts_with(fs::canonical("/proc/self", absent).string() + "/"))
+        return std::nullopt;
+    return parse_integer(path.filename().string());
+}
+
 }  // namespace
 
 std::string read_file(const std::string& path, std::uint64_t limit) {
+    declare_input(path);
     const auto unreadable = [&] {
         return InputError(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
     };
     const auto too_large = [&] {
         return InputError(fmt::format("{}: larger than the limit of {} bytes", path, with_commas(limit)));
     };
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
     struct stat status {};
     if (!file || fstat(fileno(file.get()), &status) != 0) throw unreadable();
     const auto stated_size = static_cast<std::uint64_t>(status.st_size);
@@ -79,34 +95,73 @@ std::string read_text(const std::string& path, std::uint64_t limit) {
     return text;
 }
 
-OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
-    if (path_ == "-") {
+std::string output_target(const std::string& path) {
+    if (path == "-" || path.empty()) return path;
+    constexpr int most_links = 40;  // Linux has the same limit, and so refuses what is left of a loop.
+    fs::path target = fs::absolute(path);
+    for (int links = 0; links < most_links; ++links) {
+        std::error_code error;
+        const fs::path folder = fs::canonical(target.parent_path(), error);
+        if (error) break;
+        target = folder / target.filename();
+        if (is_descriptor(target) || !fs::is_symlink(target, error)) break;
+        target = folder / fs::read_symlink(target, error);
+    }
+    return own_descriptor(target) == STDOUT_FILENO ? "-" : target.string();
+}
+
+OutputFile::OutputFile(std::string path) : path_(std::move(path)), target_(output_target(path_)) {
+    if (target_ == "-") {
+        is_direct_ = true;
         stream_ = stdout;
         return;
     }
-    std::error_code absent;
-    const auto old = fs::status(path_, absent);
-    if (path_.empty() || (fs::exists(old) && !fs::is_regular_file(old))) {
-        stream_ = std::fopen(path_.c_str(), "wb");
-        if (stream_ == nullptr) fail();
+    declare_output(target_);
+    std::error_code ignored;
+    const auto old = fs::status(target_, ignored);
+    const bool is_new = old.type() == fs::file_type::not_found;
+    if (path_.empty() || is_descriptor(target_) || !(is_new || fs::is_regular_file(old))) {
+        open_directly();
         return;
     }
-    if (fs::exists(old)) {
-        if (access(path_.c_str(), W_OK) != 0) fail();
-        path_ = fs::canonical(path_).string();  // Replace a link's target, not the link.
-    }
-    static std::atomic<int> serial;
-    temporary_ =
-        fs::path(path_).replace_filename(fmt::format(".spansim-{}-{}.partial", getpid(), serial++)).string();
-    stream_ = std::fopen(temporary_.c_str(), "wbx");
+    if (!is_new && access(target_.c_str(), W_OK) != 0) fail();
+    stream_ = fdopen(create_temporary(fs::path(target_).parent_path()), "wb");
     if (stream_ == nullptr) fail();
+    if (!is_new) fs::permissions(temporary_, old.permissions(), ignored);
+}
+
+void OutputFile::open_directly() {
+    is_direct_ = true;
+    if (const auto number = own_descriptor(target_)) {
+        // A copy of the descriptor shares its place in the file, so it overwrites nothing that is already there.
+        // A descriptor that closes on exec is not one that the user passed, but another of our own outputs.
+        const auto descriptor = static_cast<int>(*number);
+        const bool is_passed = fcntl(descriptor, F_GETFD) == 0;
+        errno = EBADF;
+        if (!is_passed || (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY) fail();
+        stream_ = fdopen(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "wb");
+    } else {
+        stream_ = std::fopen(target_.c_str(), "abe");
+    }
+    if (stream_ == nullptr) fail();
+}
+
+int OutputFile::create_temporary(const std::string& folder) {
+    // A process id would not do for the name: containers and the nodes of a cluster share folders, and repeat ids.
+    std::random_device random;
+    std::string name = fmt::format("{}/.spansim-{:08x}{:08x}.partial", folder, random(), random());
+    const int descriptor = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, is_direct_ ? 0600 : 0666);
+    if (descriptor < 0) fail();
+    temporary_ = std::move(name);
     remove_on_signal(temporary_);
-    if (fs::exists(old)) fs::permissions(temporary_, old.permissions(), absent);
+    return descriptor;
 }
 
 OutputFile::OutputFile(OutputFile&& other) noexcept
     : path_(std::move(other.path_)),
+      target_(std::move(other.target_)),
       temporary_(std::exchange(other.temporary_, {})),
+      is_direct_(other.is_direct_),
       stream_(std::exchange(other.stream_, nullptr)) {}
 
 OutputFile::~OutputFile() {
@@ -123,16 +178,23 @@ void OutputFile::flush() {
     if (std::fflush(stream_) != 0) fail();
 }
 
+const std::string& OutputFile::staging_path() {
+    if (temporary_.empty()) close(create_temporary(fs::temp_directory_path()));
+    return temporary_;
+}
+
 void OutputFile::commit() {
+    if (is_direct_ && !temporary_.empty()) write(read_file(temporary_, UINT64_MAX));
     flush();
-    if (temporary_.empty()) return;
-    if (fsync(fileno(stream_)) != 0 || std::rename(temporary_.c_str(), path_.c_str()) != 0) fail();
+    if (is_direct_ || temporary_.empty()) return;
+    declare_output(target_);  // A reader may have caught the first refusal and carried on.
+    if (fsync(fileno(stream_)) != 0 || std::rename(temporary_.c_str(), target_.c_str()) != 0) fail();
     forget(temporary_);
 }
 
 void OutputFile::fail() const {
     throw InputError(
-        fmt::format("cannot write {}: {}", path_ == "-" ? "to standard output" : path_, std::strerror(errno)));
+        fmt::format("cannot write {}: {}", target_ == "-" ? "to standard output" : path_, std::strerror(errno)));
 }
 
 }  // namespace spansim

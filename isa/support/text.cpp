@@ -1,7 +1,9 @@
 #include "isa/support/text.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <cmath>
 #include <numeric>
 
 namespace spansim {
@@ -17,6 +19,12 @@ std::optional<Number> parse(std::string_view text) {
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
     if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
     return number;
+}
+
+/// Past 2^53 a double may have been rounded to a whole number.
+std::optional<std::int64_t> if_whole(double number) {
+    if (number != std::floor(number) || std::abs(number) >= 0x1p53) return std::nullopt;
+    return static_cast<std::int64_t>(number);
 }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -67,18 +75,39 @@ std::optional<std::int64_t> parse_integer(std::string_view text) { return parse<
 
 std::optional<double> parse_number(std::string_view text) { return parse<double>(text); }
 
+std::optional<std::int64_t> parse_whole(std::string_view text) {
+    if (const auto digits = parse_integer(text)) return digits;
+    // "1.000" is refused, since it is a thousand in much of the world.
+    if (text.find_first_of("eE") == std::string_view::npos) return std::nullopt;
+    return if_whole(parse_number(text).value_or(NAN));
+}
+
+std::optional<std::int64_t> parse_bytes(std::string_view text) {
+    constexpr std::array<std::pair<std::string_view, double>, 5> units{
+        {{"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}, {"b", 1}}};
+    const std::string lower = lower_case(trim(text));
+    for (const auto& [unit, bytes] : units)
+        if (lower.ends_with(unit))
+            return if_whole(parse_number(lower.substr(0, lower.size() - unit.size())).value_or(NAN) * bytes);
+    return parse_whole(text);
+}
+
 std::string with_commas(std::uint64_t number) {
     std::string digits = std::to_string(number);
     for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(digits.begin() + at, ',');
     return digits;
 }
 
+std::string printable(std::string_view text) {
+    std::string shown(text);
+    std::ranges::replace_if(
+        shown, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
+    return shown;
+}
+
 std::string quoted_excerpt(std::string_view text) {
     constexpr std::size_t longest = 60;
-    std::string excerpt(text.substr(0, longest));
-    std::ranges::replace_if(
-        excerpt, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
-    return "'" + excerpt + (text.size() > longest ? "...'" : "'");
+    return "'" + printable(text.substr(0, longest)) + (text.size() > longest ? "...'" : "'");
 }
 
 std::string suggestion(std::string_view typed, const std::vector<std::string>& names) {

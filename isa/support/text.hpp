@@ -21,8 +21,17 @@ std::vector<std::string_view> words(std::string_view text);
 std::optional<std::int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_number(std::string_view text);
 
+/// A whole number as users type one: 1000, but also 1e3 or 2.5e3.
+std::optional<std::int64_t> parse_whole(std::string_view text);
+
+/// A size in bytes: a whole number, or a number and one of B, KiB, MiB, GiB and TiB, in any letter case.
+std::optional<std::int64_t> parse_bytes(std::string_view text);
+
 /// 1234567 as "1,234,567".
 std::string with_commas(std::uint64_t number);
+
+/// Users' text with control characters shown as '?', so that it cannot move the cursor or break a row.
+std::string printable(std::string_view text);
 
 /// Users' text for a message: in quotes, cut short, with control characters shown as '?'.
 std::string quoted_excerpt(std::string_view text);

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <set>
 
+#include "isa/support/shell.hpp"
 #include "isa/support/text.hpp"
 #include "sim/cli/outputs.hpp"
 #include "sim/report/layout.hpp"
@@ -59,6 +60,8 @@ public:
         try {
             const InFolderOf folder(options_.suite);
             verdict = assess(entry, run_(entry.words));
+        } catch (const ReplacesInput&) {
+            throw;
         } catch (const InputError& error) {
             verdict = {entry.name, Status::could_not_run, {error.what()}};
         } catch (const ProgramFault& fault) {
@@ -101,8 +104,9 @@ std::optional<OutputFile> open_junit(const CheckOptions& options, const std::str
     if (!options.junit) return std::nullopt;
     if (options.junit->empty()) throw InputError("--junit needs the name of a file");
     for (const std::string& input : {options.suite, lock_path})
-        if (same_file(input, *options.junit))
+        if (output_target(input) == output_target(*options.junit))
             throw InputError(fmt::format("--junit would overwrite {}; name another file", input));
+    if (*options.junit != "-") declare_output(*options.junit, "--junit");
     return OutputFile(*options.junit == "-" ? "-" : fs::absolute(*options.junit).string());
 }
 
@@ -119,6 +123,8 @@ int check_command(const CheckOptions& options, const CaseRunner& run) {
     const auto cases = chosen_cases(options);
     const std::string lock_path = fs::path(options.suite).replace_extension(".lock.json").string();
     std::error_code ignored;
+    declare_input(lock_path, "check");
+    if (options.update) declare_output(lock_path, "--update", "check");
     Lock lock = fs::exists(lock_path, ignored) ? read_lock(lock_path) : Lock{};
     // By absolute paths, so that Ctrl-C removes their temporary files from inside the suite's folder too.
     auto junit = open_junit(options, lock_path);

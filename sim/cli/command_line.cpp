@@ -88,6 +88,7 @@ int carry_out(const Catalogue& catalogue, Words line) {
         print(help(catalogue, command, invocation.subject));
         return 0;
     }
+    const FileGuard guard;
     const auto start = std::chrono::steady_clock::now();
     const int status = run_on_threads(invocation);
     OutputFile("-").flush();

@@ -20,7 +20,7 @@ std::vector<NamedPath> paths_given(const Arguments& arguments, Option::Kind kind
     for (const auto& option : arguments.options())
         if (option.kind == kind && arguments.given(option.name)) {
             const std::string& path = arguments.text(option.name);
-            paths.push_back({"--" + option.name, path == "/dev/stdout" ? "-" : path, "--" + option.may_replace});
+            paths.push_back({"--" + option.name, path, "--" + option.may_replace});
         }
     return paths;
 }
@@ -34,34 +34,27 @@ std::vector<NamedPath> outputs_of(const Invocation& invocation) {
 }
 
 void require_distinct(const std::vector<NamedPath>& outputs) {
-    for (auto a = outputs.begin(); a != outputs.end(); ++a)
+    for (auto a = outputs.begin(); a != outputs.end(); ++a) {
+        const std::string target = output_target(a->path);
+        // A device such as /dev/null can take several outputs.
+        if (std::error_code absent; fs::is_other(target, absent)) continue;
         for (auto b = outputs.begin(); b != a; ++b)
-            if (same_file(a->path, b->path))
+            if (target == output_target(b->path))
                 throw InputError(fmt::format("{} and {} both write to {}; give each a file of its own", b->source,
-                                             a->source, a->path == "-" ? "standard output" : a->path));
-}
-
-void require_no_input(const Invocation& invocation, const NamedPath& output) {
-    auto inputs = paths_given(invocation.arguments, Option::Kind::input_path);
-    // Text may name a preset or a file, as --net does.
-    for (auto& text : paths_given(invocation.arguments, Option::Kind::text)) inputs.push_back(std::move(text));
-    for (const auto& path : invocation.arguments.operands) inputs.push_back({"the workload", path});
-    for (const auto& path : invocation.all("machine")) inputs.push_back({"--machine", path});
-    std::error_code absent;
-    for (const auto& input : inputs)
-        if (input.source != output.may_replace && fs::is_regular_file(input.path, absent) &&
-            same_file(input.path, output.path))
-            throw InputError(
-                fmt::format("{} would replace {}, which {} reads", output.source, input.path, input.source));
+                                             a->source, target == "-" ? "standard output" : a->path));
+    }
 }
 
 }  // namespace
 
-bool same_file(const std::string& a, const std::string& b) {
-    if (a == "-" || b == "-") return a == b;
-    std::error_code error;
-    const auto canonical = [&](const std::string& path) { return fs::weakly_canonical(fs::absolute(path), error); };
-    return !fs::is_other(a, error) && canonical(a) == canonical(b) && !error;
+void declare_inputs(const Invocation& invocation) {
+    // Text may name a preset or a file, as --net does.
+    for (const auto kind : {Option::Kind::input_path, Option::Kind::text})
+        for (const auto& input : paths_given(invocation.arguments, kind)) declare_input(input.path, input.source);
+    for (const auto& path : invocation.arguments.operands) declare_input(path, "the workload");
+    for (const auto& path : invocation.arguments.trailing) declare_input(path, "the program");
+    for (const auto& path : invocation.all("machine")) declare_input(path, "--machine");
+    declare_input("/dev/stdin");
 }
 
 void print(std::string_view text) {
@@ -77,9 +70,12 @@ void say(const Catalogue& catalogue, std::string_view message) {
 Outputs::Outputs(const Invocation& invocation) {
     const auto outputs = outputs_of(invocation);
     require_distinct(outputs);
+    declare_inputs(invocation);
     for (const auto& output : outputs) {
-        require_no_input(invocation, output);
-        take_standard_output_ = take_standard_output_ || output.path == "-";
+        if (output_target(output.path) == "-")
+            take_standard_output_ = true;
+        else
+            declare_output(output.path, output.source, output.may_replace);
     }
     for (const auto& output : paths_given(invocation.options, Option::Kind::output_path))
         files_.emplace(output.source.substr(2), output.path);

@@ -10,8 +10,9 @@
 
 namespace spansim {
 
-/// Whether two paths name one file. Devices such as /dev/null do not count: they can take several outputs.
-bool same_file(const std::string& a, const std::string& b);
+/// Declares the files that the command line names as inputs, so that a clash with an output is found before any
+/// work.
+void declare_inputs(const Invocation& invocation);
 
 /// Writes to standard output at once. Throws InputError if that fails.
 void print(std::string_view text);

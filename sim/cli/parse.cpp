@@ -5,9 +5,9 @@
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 
+#include "isa/support/shell.hpp"
 #include "isa/support/text.hpp"
 #include "sim/cli/commands.hpp"
-#include "sim/report/layout.hpp"
 #include "sim/settings.hpp"
 
 namespace spansim {

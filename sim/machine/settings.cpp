@@ -21,15 +21,22 @@ struct Kind {
     std::function<SettingValue(const T&)> show;
 };
 
-Kind<std::uint64_t> whole(std::uint64_t least, std::uint64_t most, std::uint64_t step = 1) {
+Kind<std::uint64_t> whole(std::uint64_t least, std::uint64_t most, std::uint64_t step = 1,
+                          decltype(&parse_whole) parse = parse_whole) {
     return {fmt::format("a {} from {} to {}", step == 1 ? "whole number" : fmt::format("multiple of {}", step),
                         least, with_commas(most)),
             [=](std::string_view text) -> std::optional<std::uint64_t> {
-                const auto number = static_cast<std::uint64_t>(parse_integer(text).value_or(-1));
+                const auto number = static_cast<std::uint64_t>(parse(text).value_or(-1));
                 if (number < least || number > most || number % step != 0) return std::nullopt;
                 return number;
             },
             [](std::uint64_t value) { return static_cast<std::int64_t>(value); }};
+}
+
+Kind<std::uint64_t> bytes(std::uint64_t least, std::uint64_t most, std::uint64_t step = 1) {
+    auto kind = whole(least, most, step, parse_bytes);
+    kind.expected += ", or a size in KiB, MiB or GiB";
+    return kind;
 }
 
 Kind<double> number(double least, std::uint64_t most) {
@@ -154,10 +161,10 @@ std::vector<Setting> make_table() {
         entry("memory.banks", "banks of the shared memory (0: ideal memory)", whole(0, most_banks), FIELD(memory.banks))));
     add("memory.banks_per_core", "unless 0, the banks are this many times the cores, rounded up",
         number(0, 1024), FIELD(memory.banks_per_core));
-    add("memory.interleave", "consecutive bytes in one bank", whole(4, most_bytes_apart, 4), FIELD(memory.interleave));
-    add("memory.padding", "bytes between arrays", whole(0, most_bytes_apart), FIELD(memory.padding));
+    add("memory.interleave", "consecutive bytes in one bank", bytes(4, most_bytes_apart, 4), FIELD(memory.interleave));
+    add("memory.padding", "bytes between arrays", bytes(0, most_bytes_apart), FIELD(memory.padding));
     add("memory.size", "bytes of memory, to compare a footprint with (0: not stated)",
-        whole(0, std::uint64_t{1} << 50), FIELD(memory.size));
+        bytes(0, std::uint64_t{1} << 50), FIELD(memory.size));
     add("memory.multicast", "whether reads of one word are granted together", flag(), FIELD(memory.multicast));
     add("memory.network", "what joins cores to banks", one_of<Network>(network_names), FIELD(memory.network));
 

@@ -7,15 +7,11 @@
 #include <string_view>
 #include <vector>
 
+#include "isa/support/text.hpp"
+
 namespace spansim {
 
 using Cells = std::vector<std::string>;
-
-/// Users' text with control characters shown as '?', so that it cannot move the cursor or break a row.
-std::string printable(std::string_view text);
-
-/// One word of a command, quoted if a shell would take it for anything else.
-std::string for_shell(const std::string& word);
 
 /// Widens each column to hold its cell.
 void widen(std::vector<std::size_t>& widths, const Cells& cells);

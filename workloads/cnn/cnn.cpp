@@ -91,6 +91,8 @@ void load_data(const Arguments& arguments, const NetConfig& config, bool values,
 
 Outcome run_cnn(Program& program, const Arguments& arguments) {
     const NetConfig config = load_net(arguments.text("net"));
+    for (const std::string& path : {config.train, config.test, config.init})
+        declare_input(locate(config, path).value_or(""), config.source);
     Outcome outcome = begin_training(program, arguments);
     TrainingJob job{config.net, arguments.text("conv") == "direct" ? Convolution::direct : Convolution::im2col};
     job.save = [&](OutputFile& file, const Weights& weights) { write_weights(file, config.net, weights); };

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "isa/support/digest.hpp"
 #include "isa/support/progress.hpp"
 #include "isa/support/random.hpp"
 #include "isa/support/text.hpp"
@@ -108,7 +109,7 @@ std::vector<double> run_epochs(Program& program, const Arguments& arguments, con
 
 /// The share of rows whose highest logit is one of their classes. A program of its own keeps it out of the cycles.
 double accuracy(const Net& net, const Method& method, const Weights& weights, const Dataset& data,
-                std::int64_t batch, const Arguments& arguments) {
+                std::int64_t batch, const Arguments& arguments, Digest& predictions) {
     Program program;
     Network network(program, net, method, batch);
     network.set_weights(weights);
@@ -123,6 +124,7 @@ double accuracy(const Net& net, const Method& method, const Weights& weights, co
             diverged("the trained weights give test rows logits that are not finite", arguments);
         for (std::int64_t i = 0; i < size; ++i) {
             const auto best = std::ranges::max_element(logits.subspan(i * net.outputs(), net.outputs()));
+            predictions.add(best - logits.begin() - i * net.outputs());
             if (program.read(network.targets())[best - logits.begin()] != 0) ++right;
         }
         progress.advance(size);
@@ -192,17 +194,22 @@ void train(Program& program, const Arguments& arguments, TrainingJob job, Outcom
     auto losses = run_epochs(program, arguments, network, *job.train, batch);
 
     outcome.notes.emplace_back("These are cycles of the simulated machine, not MATLAB's or PyTorch's times.");
-    outcome.unit = arguments.flag("forward-only") ? "batch" : "training step";
-    outcome.unit_count = arguments.integer("epochs") * divide_up(rows, batch);
+    outcome.unit = arguments.flag("forward-only") ? "row" : "training step";
+    outcome.unit_count =
+        arguments.integer("epochs") * (arguments.flag("forward-only") ? rows : divide_up(rows, batch));
     if (!program.computes_values()) return;
 
     const Weights weights = network.weights();
     if (!is_finite(weights))
         diverged(fmt::format("the weights are not finite after training step {}", outcome.unit_count), arguments);
     outcome.results.push_back({"loss", std::move(losses)});
-    if (job.test)
-        outcome.results.push_back({"test_accuracy", accuracy(job.net, method, weights, *job.test,
-                                                             std::min(batch, job.test->rows), arguments)});
+    if (job.test) {
+        Digest predictions;
+        outcome.results.push_back(
+            {"test_accuracy", accuracy(job.net, method, weights, *job.test, std::min(batch, job.test->rows),
+                                       arguments, predictions)});
+        outcome.results.push_back({"predictions_digest", predictions.value()});
+    }
     if (arguments.has("save")) job.save(outcome.files.front(), weights);
 }
 

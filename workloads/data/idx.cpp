@@ -24,6 +24,7 @@ class IdxReader {
 public:
     explicit IdxReader(const std::string& path) : path_(path), file_(gzopen(path.c_str(), "rb"), gzclose) {
         if (!file_) throw InputError(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
+        declare_input(path);
         gzbuffer(file_.get(), 1 << 16);
     }
 
@@ -119,6 +120,7 @@ MnistPaths find_mnist_files(const std::string& folder, MnistPart part) {
         throw InputError(
             fmt::format("{}: found no {}-images-idx3-ubyte, plain or .gz; expected a folder with MNIST's files",
                         folder, prefix));
+    for (const std::string& path : {paths.images, paths.labels}) declare_input(path);
     return paths;
 }
 

@@ -133,6 +133,7 @@ struct MatFile::Source {
 };
 
 MatFile::MatFile(const std::string& path) : source_(std::make_unique<Source>()) {
+    declare_input(path);
     struct stat status {};
     if (stat(path.c_str(), &status) != 0 || (S_ISREG(status.st_mode) && !std::ifstream(path)))
         throw InputError(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
@@ -186,9 +187,6 @@ template std::vector<double> MatFile::read(const std::string&) const;
 
 void write_mat(OutputFile& file, const std::vector<MatVariable>& variables) {
     const std::string& path = file.staging_path();
-    struct stat status {};
-    if (path == "-" || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
-        throw InputError(fmt::format("cannot write a .mat file to {}, which is not an ordinary file", path));
     listen_to_matio();
     errno = 0;
     File mat(MATIO(Mat_CreateVer)(path.c_str(), "MATLAB 5.0 MAT-file, written by spansim", MAT_FT_MAT5),

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "isa/support/digest.hpp"
 #include "isa/support/random.hpp"
 #include "isa/support/text.hpp"
 #include "workloads/mnist/inputs.hpp"
@@ -53,6 +54,7 @@ public:
                 "image {} gives a logit that is not finite; the weights or the scaled pixels are too large",
                 sample));
         const auto label = std::ranges::max_element(logits) - logits.begin();
+        digest_.add(label);
         if (predictions_) predictions_->write(fmt::format("{},{}\n", sample, label));
         if (probabilities_) probabilities_->write(fmt::format("{},{}\n", sample, fmt::join(probabilities, ",")));
         if (!inputs_.labels.empty() && inputs_.labels[image_] == label) ++correct_;
@@ -66,6 +68,7 @@ public:
         if (!inputs_.labels.empty() && !inputs_.weights.empty())
             outcome.results.push_back({"accuracy", static_cast<double>(correct_) / static_cast<double>(image_)});
         if (inputs_.expected) outcome.results.push_back({"mismatches", mismatches_});
+        outcome.results.push_back({"predictions_digest", digest_.value()});
         for (auto* file : {&predictions_, &probabilities_})
             if (*file) outcome.files.push_back(std::move(**file));
         if (mismatches_ == 0) return;
@@ -87,6 +90,7 @@ private:
     const Inputs& inputs_;
     std::optional<OutputFile> predictions_, probabilities_;
     std::int64_t image_ = 0, correct_ = 0, mismatches_ = 0;
+    Digest digest_;
     std::vector<std::string> first_mismatches_;
 };
 

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <boost/tokenizer.hpp>
-
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
 
+#include "isa/support/files.hpp"
+#include "isa/support/shell.hpp"
 #include "isa/support/text.hpp"
 #include "workloads/openmp/process.hpp"
 #include "workloads/openmp/protocol.hpp"
@@ -44,14 +44,11 @@ std::string source_argument(const std::string& path) {
     return path.starts_with('-') || path.starts_with('@') ? "./" + path : path;
 }
 
-void append_flags(std::vector<std::string>& command, const std::string& flags) try {
-    const boost::escaped_list_separator<char> separator("\\", " \t\n", "\"'");
-    for (const std::string& flag : boost::tokenizer(flags, separator))
-        if (!flag.empty()) command.push_back(flag);
-} catch (const boost::escaped_list_error&) {
-    throw InputError(
-        fmt::format("--cflags: found {}; expected a quote, a space or a backslash after each backslash",
-                    quoted_excerpt(flags)));
+/// Declares the files that the sources included. Clang lists each on a line, escaped as in a C string.
+void declare_headers(const std::string& list_path) {
+    const std::string list = read_file(list_path, gibibyte);
+    for (LineReader lines(list); const auto line = lines.next();)
+        declare_input(shell_words(fmt::format("\"{}\"", *line), list_path).front(), "the compiler");
 }
 
 }  // namespace
@@ -76,7 +73,13 @@ Executable::Executable(const std::vector<std::string>& sources, const std::strin
 
     std::vector<std::string> command{SPANSIM_CLANG};
     for (const std::string& source : sources) command.push_back(source_argument(source));
-    append_flags(command, flags);
+    for (const std::string& flag : shell_words(flags, "--cflags")) {
+        declare_input(flag.starts_with('@') ? flag.substr(1) : flag, "the compiler");
+        command.push_back(flag);
+    }
+    const std::string headers = folder_.path + "/headers";
+    command.insert(command.end(),
+                   {"-Xclang", "-header-include-file", "-Xclang", headers, "-Xclang", "-sys-header-deps"});
     // These come last, so that the user's flags cannot change the cost model.
     // Behind -Xclang, -fopenmp reads the pragmas but does not link libomp.
     command.insert(command.end(),
@@ -93,6 +96,7 @@ Executable::Executable(const std::vector<std::string>& sources, const std::strin
         throw InputError(sources[0] + ": the program did not compile; the compiler's messages are above");
     if (access(path().c_str(), X_OK) != 0)
         throw InputError(fmt::format("--cflags: with {} the compiler made no program", quoted_excerpt(flags)));
+    declare_headers(headers);
 }
 
 }  // namespace spansim::openmp

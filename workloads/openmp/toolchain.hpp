@@ -8,7 +8,7 @@ namespace spansim::openmp {
 /// A user's program, compiled with the plug-in and linked with the run-time, in a temporary folder.
 class Executable {
 public:
-    /// `flags` are split at spaces outside quotes. `only` is the function to count, or empty. The compiler's
+    /// `flags` are split as a shell would. `only` is the function to count, or empty. The compiler's
     /// messages go to standard error; throws InputError if it fails or is not installed.
     Executable(const std::vector<std::string>& sources, const std::string& flags, const std::string& only);
 

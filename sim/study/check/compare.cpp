@@ -121,6 +121,7 @@ private:
     using ResultValue = decltype(Record::results)::mapped_type;
 
     void result(const std::string& figure, const ResultValue* before, const ResultValue* after) {
+        if (before == nullptr && is_digest(figure)) return;
         if (before == nullptr || after == nullptr)
             return note(false, figure + (before == nullptr ? " is new" : " is gone"));
         if (before->index() != after->index()) return note(false, figure + " changed between a number and a list");

@@ -4,11 +4,11 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <boost/program_options/parsers.hpp>
 #include <cmath>
 #include <set>
 
 #include "isa/support/files.hpp"
+#include "isa/support/shell.hpp"
 #include "isa/support/text.hpp"
 
 namespace spansim {
@@ -70,7 +70,7 @@ private:
             entry.run =
                 trim(value_of<std::string>(key, node, R"(a workload and its options, such as "mnist --cores 64")",
                                            [](const std::string&) { return true; }));
-            entry.words = words_of(entry.run, node);
+            entry.words = shell_words(entry.run, fmt::format("{}:{}: run", path_, node.source().begin.line));
         } else if (key == "min_speedup") {
             entry.min_speedup = value_of<double>(key, node, "a number of at least 0",
                                                  [](double bound) { return bound >= 0 && std::isfinite(bound); });
@@ -89,14 +89,6 @@ private:
             fail(node, fmt::format(
                            "found the key {}; expected name, run, min_speedup, max_tp, tolerance or allow_faster{}",
                            quoted_excerpt(key), suggestion(key, keys)));
-        }
-    }
-
-    std::vector<std::string> words_of(const std::string& run, const toml::node& node) const {
-        try {
-            return boost::program_options::split_unix(run, " \t\r\n");
-        } catch (const std::runtime_error&) {
-            fail(node, "run has a backslash before neither a space, a quote nor a backslash; write paths with /");
         }
     }
 
