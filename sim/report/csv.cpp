@@ -64,6 +64,8 @@ Columns::Columns(std::vector<std::string> varied_keys, Result sample, std::span<
     for (const auto& figure : spansim::figures()) {
         const auto has_figure = [&](const Machine& machine) {
             sample.machine = machine;
+            // A machine with a limit on its memory may have off-chip traffic, though the sample has none.
+            sample.offchip.bytes = machine.memory.size != 0 && sample.footprint != 0 ? 1 : 0;
             return as_number(figure.value(sample)).has_value();
         };
         if (std::ranges::any_of(machines, has_figure)) figures.push_back(&figure);
@@ -102,6 +104,7 @@ std::string step_csv_header(const Columns& columns) {
     for (const auto name : words("step phase group instances t1 tp speedup estimated busy memory scheduler idle"))
         row.add(name);
     for (const auto& entry : op_table) row.add(entry.name);
+    for (const auto name : words("tp_share memory_conflict memory_offchip misses offchip_bytes")) row.add(name);
     row.end();
     return row.text();
 }
@@ -114,11 +117,15 @@ std::string step_csv_rows(std::span<const std::string> values, const Result& res
         row.add(phase_names[static_cast<std::size_t>(step.step.phase)]);
         row.add(step.step.group);
         for (const auto count : {step.instances, step.t1, step.tp}) row.add(count);
-        row.add(speedup(step));
+        row.add(step.tp == 0 ? 1 : fraction(step.t1, step.tp));
         row.add(result.estimated);
         for (const auto count : {step.cycles.busy(), step.cycles.memory, step.cycles.scheduler, step.cycles.idle()})
             row.add(count);
         for (const auto count : step.ops.values) row.add(count);
+        row.add(tp_share(step, result.machine.cores));
+        for (const auto count :
+             {step.cycles.conflict(), step.cycles.offchip, step.offchip.misses, step.offchip.bytes})
+            row.add(count);
         row.end();
     }
     return row.text();

@@ -34,7 +34,12 @@ Json json_of(const OpCounts& ops) {
     return json;
 }
 
-Json json_of(const std::vector<StepResult>& steps) {
+void put_traffic(Json& object, const OffchipTraffic& traffic) {
+    object["misses"] = traffic.misses;
+    object["offchip_bytes"] = traffic.bytes;
+}
+
+Json json_of(const std::vector<StepResult>& steps, std::uint64_t cores) {
     Json list = Json::array();
     for (const auto& step : steps) {
         Json& json = list.emplace_back();
@@ -44,12 +49,16 @@ Json json_of(const std::vector<StepResult>& steps) {
         json["instances"] = step.instances;
         json["t1"] = step.t1;
         json["tp"] = step.tp;
+        json["tp_share"] = tp_share(step, cores);
         json["ops"] = json_of(step.ops);
         Json& cycles = json["cycles"];
         cycles["busy"] = step.cycles.busy();
         cycles["memory"] = step.cycles.memory;
         cycles["scheduler"] = step.cycles.scheduler;
         cycles["idle"] = step.cycles.idle();
+        json["memory_conflict"] = step.cycles.conflict();
+        json["memory_offchip"] = step.cycles.offchip;
+        put_traffic(json, step.offchip);
     }
     return list;
 }
@@ -61,6 +70,16 @@ Json json_of(const std::vector<Hotspot>& hotspots) {
         json["name"] = hotspot.name;
         json["granted"] = hotspot.granted;
         json["refused"] = hotspot.refused;
+    }
+    return list;
+}
+
+Json json_of(const std::vector<ArrayTraffic>& arrays) {
+    Json list = Json::array();
+    for (const auto& array : arrays) {
+        Json& json = list.emplace_back();
+        json["name"] = array.name;
+        put_traffic(json, array.offchip);
     }
     return list;
 }
@@ -82,9 +101,8 @@ Json json_of(const Arguments& arguments) {
     return json;
 }
 
-template <class Item>
-void put_if_any(Json& object, const char* key, const std::vector<Item>& items) {
-    if (!items.empty()) object[key] = json_of(items);
+void put_if_any(Json& object, const char* key, Json list) {
+    if (!list.empty()) object[key] = std::move(list);
 }
 
 }  // namespace
@@ -107,15 +125,14 @@ std::string to_json(const Result& result, const Arguments* arguments, JsonLayout
         json["unit"] = result.unit;
         json["units"] = result.unit_count;
     }
-    if (!result.only_tp) {
-        json["ops"] = json_of(result.ops);
-        json["steps"] = json_of(result.steps);
-        put_if_any(json, "phases", phase_totals(result));
-        put_if_any(json, "groups", group_totals(result));
-        json["limit"] = limit_sentence(result);
-    }
-    put_if_any(json, "hot_banks", result.hot_banks);
-    put_if_any(json, "hot_arrays", result.hot_arrays);
+    json["ops"] = json_of(result.ops);
+    json["steps"] = json_of(result.steps, result.machine.cores);
+    put_if_any(json, "phases", json_of(phase_totals(result), result.machine.cores));
+    put_if_any(json, "groups", json_of(group_totals(result), result.machine.cores));
+    json["limit"] = limit_sentence(result);
+    put_if_any(json, "hot_banks", json_of(result.hot_banks));
+    put_if_any(json, "hot_arrays", json_of(result.hot_arrays));
+    put_if_any(json, "offchip_arrays", json_of(result.offchip_arrays));
     Json& results = json["results"] = Json::object();
     for (const auto& figure : result.results) put(results, figure.name, figure.value);
     json["assumptions"] = assumptions(result);

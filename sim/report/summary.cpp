@@ -13,42 +13,81 @@ namespace {
 
 /// An assumption, and the numbers behind it.
 struct Phrase {
-    std::string kind;
+    std::string kind;  ///< empty if there is nothing to say
     std::vector<std::string> details = {};
+
+    template <class... Values>
+    void add_if(bool applies, fmt::format_string<Values...> format, Values&&... values) {
+        if (applies) details.push_back(fmt::format(format, std::forward<Values>(values)...));
+    }
 };
 
+template <class Enum>
+std::string_view name_in(std::span<const std::string_view> names, Enum value) {
+    return names[static_cast<std::size_t>(value)];
+}
+
 Phrase cores_phrase(const CoreSettings& core) {
-    Phrase phrase{core.pipeline == Pipeline::serial ? "serial cores" : "in-order pipelined cores"};
-    if (core.unroll > 1) phrase.details.push_back(fmt::format("loops unrolled {} times", core.unroll));
+    const bool is_serial = core.pipeline == Pipeline::serial;
+    Phrase phrase{is_serial ? "serial cores" : "in-order pipelined cores"};
+    phrase.add_if(core.unroll > 1, "loops unrolled {} times", core.unroll);
+    phrase.add_if(core.loops == Loops::fused, "branches that compare");
+    phrase.add_if(core.loops == Loops::hardware, "hardware loops");
+    phrase.add_if(core.addressing != Addressing::free, "{} addressing", name_in(addressing_names, core.addressing));
+    phrase.add_if(core.fma, "fused multiply-add");
+    phrase.add_if(core.simd != 0, "{}-byte vectors", core.simd);
+    phrase.add_if(core.registers != 0, "{} registers", core.registers);
+    phrase.add_if(!is_serial && !core.reorder, "no instruction scheduling");
+    phrase.add_if(!is_serial && core.one_fpu, "one FPU");
     return phrase;
 }
 
-Phrase memory_phrase(const Result& result) {
+Phrase banks_phrase(const Result& result) {
     const MemorySettings& memory = result.machine.memory;
-    if (memory.banks == 0) return {"ideal memory"};
-    Phrase phrase{
-        "banked memory",
-        {counted(memory.banks, "bank"), std::string(network_names[static_cast<std::size_t>(memory.network)])}};
-    if (!result.estimated) phrase.details.emplace_back("every access simulated");
+    if (memory.banks == 0) return {result.uses_offchip ? "ideal memory on chip" : "ideal memory"};
+    Phrase phrase{"banked memory", {counted(memory.banks, "bank")}};
+    phrase.details.emplace_back(name_in(network_names, memory.network));
+    phrase.details.push_back(fmt::format("{} arbiter", name_in(arbitration_names, memory.arbiter)));
+    phrase.add_if(!result.estimated, "every access simulated");
+    return phrase;
+}
+
+Phrase offchip_phrase(const Result& result) {
+    const auto& [bandwidth, latency, lookahead] = result.machine.offchip;
+    const MemorySettings& memory = result.machine.memory;
+    if (memory.size == 0) return {};
+    if (result.footprint == 0) return {"no addresses, so memory.size has no effect"};
+    if (!result.uses_offchip) return {"arrays on chip"};
+    Phrase phrase{"arrays off chip",
+                  {byte_size(memory.size) + " on chip", fmt::format("{}-byte lines", memory.line),
+                   memory.ways == 0 ? "one set" : counted(memory.ways, "way"),
+                   fmt::format("{} bytes a cycle", bandwidth), "latency " + with_commas(latency)}};
+    phrase.add_if(lookahead != 0, "lookahead {}", lookahead);
     return phrase;
 }
 
 Phrase scheduler_phrase(const SchedulerSettings& scheduler) {
-    std::vector<std::string> costs;
-    if (scheduler.latency != 0) costs.push_back("latency " + with_commas(scheduler.latency));
-    if (scheduler.rate.period > 1)
-        costs.push_back(fmt::format("rate 1/{}", scheduler.rate.period));
-    else if (scheduler.rate.dispatches != 0)
-        costs.push_back("rate " + with_commas(scheduler.rate.dispatches));
-    return {costs.empty() ? "free scheduler" : "scheduler that takes time", costs};
+    const DispatchRate& rate = scheduler.rate;
+    Phrase phrase;
+    phrase.add_if(scheduler.latency != 0, "latency {}", with_commas(scheduler.latency));
+    phrase.add_if(rate.period > 1, "rate 1/{}", rate.period);
+    phrase.add_if(rate.period == 1 && rate.dispatches != 0, "rate {}", with_commas(rate.dispatches));
+    phrase.add_if(scheduler.barrier != 0, "barrier {}", with_commas(scheduler.barrier));
+    phrase.kind = phrase.details.empty() ? "free scheduler" : "scheduler that takes time";
+    return phrase;
+}
+
+Phrase estimate_phrase(const Result& result) {
+    if (!result.estimated) return {};
+    Phrase phrase{"estimated stalls"};
+    phrase.add_if(result.tp_error != 0, "TP within {}", percent(std::max(result.tp_error, 0.001)));
+    return phrase;
 }
 
 std::vector<Phrase> phrases_of(const Result& result) {
-    std::vector<Phrase> phrases{memory_phrase(result)};
-    if (!result.only_tp)
-        phrases = {cores_phrase(result.machine.core), phrases[0], scheduler_phrase(result.machine.scheduler)};
+    std::vector<Phrase> phrases{cores_phrase(result.machine.core), banks_phrase(result), offchip_phrase(result),
+                                scheduler_phrase(result.machine.scheduler), estimate_phrase(result)};
     for (const auto& own : result.assumptions) phrases.push_back({own});
-    if (result.estimated) phrases.push_back({"estimated stalls"});
     return phrases;
 }
 
@@ -82,6 +121,7 @@ std::string headline(const Result& result) {
 std::string assumptions(const Result& result) {
     std::string line;
     for (const auto& phrase : phrases_of(result)) {
+        if (phrase.kind.empty()) continue;
         line += (line.empty() ? "" : ", ") + phrase.kind;
         if (!phrase.details.empty()) line += fmt::format(" ({})", fmt::join(phrase.details, ", "));
     }
@@ -95,7 +135,6 @@ std::vector<std::string> assumption_kinds(const Result& result) {
 }
 
 std::string limit_sentence(const Result& result) {
-    if (result.only_tp) return "";
     if (result.tp == 0 || result.steps.empty()) return "Nothing limits the speed-up: the run takes no cycles.";
     if (result.machine.cores == 1) {
         const auto& longest = *std::ranges::max_element(result.steps, {}, &StepResult::t1);

@@ -8,6 +8,7 @@
 #include "isa/support/text.hpp"
 #include "sim/report/layout.hpp"
 #include "sim/report/summary.hpp"
+#include "sim/study/energy.hpp"
 #include "sim/study/figures.hpp"
 
 namespace spansim {
@@ -23,8 +24,8 @@ std::string labelled(std::string_view label, const std::string& text) {
 }
 
 std::string cycles_line(const Result& result, std::string_view name) {
-    // One core meets no conflict, so T1 is never an estimate.
-    const std::string mark = name == "tp" ? marked(result, "") : "";
+    // One core meets no conflict, so only off-chip memory makes T1 an estimate.
+    const std::string mark = name == "tp" || result.uses_offchip ? marked(result, "") : "";
     std::string text = mark + shown(result, name) + " cycles";
     if (result.unit_count > 1) text += ", " + mark + shown(result, fmt::format("{}_per_unit", name));
     if (result.unit_count > 0) text += " per " + result.unit;
@@ -34,6 +35,9 @@ std::string cycles_line(const Result& result, std::string_view name) {
 std::string speedup_lines(const Result& result) {
     std::string speedup = fmt::format("{}, efficiency {}", marked(result, shown(result, "speedup")),
                                       marked(result, shown(result, "efficiency")));
+    if (result.t1 != result.work)
+        speedup += fmt::format("; {} over the work alone, with no scheduler or stalls",
+                               marked(result, shown(result, "work_speedup")));
     if (result.span == 0) return labelled("Speed-up", speedup);
     const double by_work = fraction(result.t1, result.work) * static_cast<double>(result.machine.cores);
     return labelled("Speed-up", speedup) +
@@ -48,9 +52,11 @@ std::string account_line(const Result& result) {
     std::string text = share(cycles.busy()) + " busy";
     if (cycles.waiting != 0)
         text += fmt::format(" ({} issuing, {} waiting)", share(cycles.issuing), share(cycles.waiting));
+    text += fmt::format(", {} memory", marked(result, share(cycles.memory)));
+    if (cycles.offchip != 0 && cycles.conflict() != 0)
+        text += fmt::format(" ({} conflicts, {} off chip)", share(cycles.conflict()), share(cycles.offchip));
     return labelled("Core-cycles",
-                    fmt::format("{}, {} memory, {} scheduler, {} idle", text, marked(result, share(cycles.memory)),
-                                share(cycles.scheduler), share(cycles.idle())));
+                    fmt::format("{}, {} scheduler, {} idle", text, share(cycles.scheduler), share(cycles.idle())));
 }
 
 std::string instructions_line(const Result& result) {
@@ -63,11 +69,18 @@ std::string instructions_line(const Result& result) {
 std::string footprint_line(const Result& result) {
     if (shown(result, "footprint").empty()) return "";
     const std::uint64_t size = result.machine.memory.size;
-    const std::string verdict =
-        size == 0 ? "the machine states no memory.size"
-                  : fmt::format("{} in the machine's {}", result.footprint <= size ? "fits" : "DOES NOT FIT",
-                                byte_size(size));
-    return labelled("Footprint", fmt::format("{}; {}", shown(result, "footprint"), verdict));
+    std::string text = shown(result, "footprint");
+    if (size != 0)
+        text += fmt::format("; {} in the machine's {}", result.footprint <= size ? "fits" : "does not fit",
+                            byte_size(size));
+    return labelled("Footprint", text);
+}
+
+std::string offchip_line(const Result& result) {
+    if (result.offchip.bytes == 0) return "";
+    return labelled("Off chip", fmt::format("{} in {} misses, {} of the bandwidth; {} operations a byte",
+                                            marked(result, shown(result, "offchip_bytes")), shown(result, "misses"),
+                                            percent(bandwidth_used(result)), shown(result, "intensity")));
 }
 
 std::string time_line(const Result& result) {
@@ -89,51 +102,45 @@ std::string partial_sum_line(std::string_view label, const std::string& sum,
 }
 
 std::string energy_line(const Result& result) {
-    const std::string sum = shown(result, "energy");
+    std::string sum = shown(result, "energy");
     if (sum.empty()) return "";
-    const EnergySettings& energy = result.machine.energy;
-    std::vector<std::string> missing;
-    for (const auto& entry : op_table)
-        if (result.ops[entry.op] != 0 && !energy.op[entry.op])
-            missing.push_back(fmt::format("energy.{}", entry.name));
-    if (!energy.access) missing.emplace_back("energy.access");
-    if (!energy.idle) missing.emplace_back("energy.idle");
-    return partial_sum_line("Energy", marked(result, sum), missing);
+    if (const std::string power = shown(result, "power"); !power.empty()) sum += " at " + marked(result, power);
+    return partial_sum_line("Energy", marked(result, sum), missing_energy_settings(result));
 }
 
 std::string area_line(const Result& result) {
     const std::string sum = shown(result, "area");
-    if (sum.empty()) return "";
-    std::vector<std::string> missing;
-    if (!result.machine.area.core) missing.emplace_back("area.core");
-    if (!result.machine.area.bank && result.machine.memory.banks != 0) missing.emplace_back("area.bank");
-    return partial_sum_line("Area", sum + " mm2", missing);
+    return sum.empty() ? "" : partial_sum_line("Area", sum + " mm2", missing_area_settings(result.machine));
 }
 
 std::string figure_lines(const Result& result) {
-    std::string text = cycles_line(result, "tp");
-    if (!result.only_tp)
-        text = cycles_line(result, "t1") + text + speedup_lines(result) + account_line(result) +
-               instructions_line(result) + footprint_line(result);
-    text += time_line(result) + energy_line(result) + area_line(result);
+    std::string text = cycles_line(result, "t1") + cycles_line(result, "tp") + speedup_lines(result) +
+                       account_line(result) + instructions_line(result) + footprint_line(result) +
+                       offchip_line(result) + time_line(result) + energy_line(result) + area_line(result);
     for (const auto& figure : result.results) text += labelled(figure.name, result_text(figure));
     return text;
 }
 
+bool can_stall(const Result& result) { return result.machine.memory.banks != 0 || result.uses_offchip; }
+
 Cells step_row(const Result& result, const StepResult& step) {
+    const std::uint64_t cores = result.machine.cores;
     Cells cells{step.step.name,
                 with_commas(step.instances),
                 with_commas(step.t1),
                 percent(fraction(step.t1, result.t1)),
-                marked(result, with_commas(step.tp)),
-                marked(result, fmt::format("{:.2f}", speedup(step)))};
-    if (result.machine.memory.banks != 0) cells.push_back(marked(result, percent(stalled(step.cycles))));
+                marked(result, amount(tp_share(step, cores))),
+                percent(fraction(step.cycles.total(), result.cycles.total())),
+                marked(result, fmt::format("{:.2f}", speedup(step, cores)))};
+    if (can_stall(result)) cells.push_back(marked(result, percent(stalled(step.cycles))));
+    if (result.uses_offchip) cells.push_back(marked(result, byte_size(step.offchip.bytes)));
     return cells;
 }
 
 Cells heading(const Result& result, const std::string& first) {
-    Cells cells{first, "instances", "T1", "of T1", "TP", "speed-up"};
-    if (result.machine.memory.banks != 0) cells.emplace_back("stalled");
+    Cells cells{first, "instances", "T1", "of T1", "TP share", "of TP", "speed-up"};
+    if (can_stall(result)) cells.emplace_back("stalled");
+    if (result.uses_offchip) cells.emplace_back("off chip");
     return cells;
 }
 
@@ -146,7 +153,7 @@ void add_steps(std::vector<Cells>& rows, const Result& result, const std::vector
     for (const auto& step : steps) order.push_back(&step);
     const std::size_t own_rows = order.size() > most_rows ? most_rows - 1 : order.size();
     std::ranges::stable_sort(order, std::greater{}, [&](const StepResult* step) {
-        return std::max(fraction(step->t1, result.t1), fraction(step->tp, result.tp));
+        return std::max(fraction(step->t1, result.t1), fraction(step->cycles.total(), result.cycles.total()));
     });
     const auto own = std::span(order).first(own_rows);
     const auto others = std::span(order).subspan(own_rows);
@@ -183,15 +190,25 @@ std::string hotspot_lines(const Result& result) {
     return aligned(rows, 1);
 }
 
+std::string offchip_array_lines(const Result& result) {
+    const std::span arrays(result.offchip_arrays);
+    if (arrays.empty()) return "";
+    std::vector<Cells> rows{{}, {"array", "misses", "off chip", "of all"}};
+    for (const auto& [name, traffic] : arrays.first(std::min(arrays.size(), hotspots_shown)))
+        rows.push_back({name, marked(result, with_commas(traffic.misses)), marked(result, byte_size(traffic.bytes)),
+                        percent(fraction(traffic.bytes, result.offchip.bytes))});
+    return aligned(rows, 1);
+}
+
 }  // namespace
 
 std::string to_table(const Result& result, std::size_t step_rows) {
     std::string text = printable(headline(result)) + "\n\n" + figure_lines(result) + step_lines(result, step_rows) +
-                       hotspot_lines(result) + '\n';
+                       hotspot_lines(result) + offchip_array_lines(result) + '\n';
     for (const auto& note : result.notes) text += printable(note) + '\n';
     if (result.estimated) text += "~ marks an estimate; --engine exact simulates every access.\n";
     text += fmt::format("Assumes {}.\n", printable(assumptions(result)));
-    if (!result.only_tp) text += limit_sentence(result) + '\n';
+    text += limit_sentence(result) + '\n';
     return text;
 }
 

@@ -15,8 +15,8 @@ namespace spansim {
 namespace {
 
 constexpr std::size_t most_notes = 10;
-constexpr std::array<std::string_view, 8> main_figures{"tp",          "t1",      "speedup", "efficiency",
-                                                       "tp_per_unit", "seconds", "energy",  "area"};
+constexpr std::array<std::string_view, 9> main_figures{"tp",      "t1",     "speedup", "efficiency", "tp_per_unit",
+                                                       "seconds", "energy", "power",   "area"};
 
 /// Rows to come may have more digits than the first.
 constexpr std::size_t spare_width = 2;
@@ -78,7 +78,7 @@ std::string SweepTable::row(std::span<const std::string> values, const Result& r
     const auto phrases = assumption_kinds(result);
     assumed_.resize(std::max(assumed_.size(), phrases.size()));
     for (std::size_t i = 0; i < phrases.size(); ++i)
-        if (assumed_[i].size() < most_notes) assumed_[i].insert(phrases[i]);
+        if (!phrases[i].empty() && assumed_[i].size() < most_notes) assumed_[i].insert(phrases[i]);
     for (const auto& note : result.notes)
         if (notes_.size() < most_notes && std::ranges::count(notes_, note) == 0) notes_.push_back(note);
     estimated_ = estimated_ || result.estimated;
@@ -92,7 +92,8 @@ std::string SweepTable::footer() const {
     if (estimated_) text += "~ marks a row of estimates; --engine exact simulates every access.\n";
     std::vector<std::string> phrases;
     phrases.reserve(assumed_.size());
-    for (const auto& alternatives : assumed_) phrases.push_back(fmt::format("{}", fmt::join(alternatives, " or ")));
+    for (const auto& alternatives : assumed_)
+        if (!alternatives.empty()) phrases.push_back(fmt::format("{}", fmt::join(alternatives, " or ")));
     return text + printable(fmt::format("Assumes {}.", fmt::join(phrases, ", "))) + '\n';
 }
 

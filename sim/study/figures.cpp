@@ -8,6 +8,7 @@
 
 #include "isa/support/text.hpp"
 #include "sim/settings.hpp"
+#include "sim/study/energy.hpp"
 
 namespace spansim {
 namespace {
@@ -19,6 +20,15 @@ std::uint64_t flops(const Result& result) {
     for (const auto& entry : op_table) sum = checked_add(sum, checked_multiply(result.ops[entry.op], entry.flops));
     return sum;
 }
+
+/// A fused multiply-add takes one turn of the FPU, and so does a vector instruction.
+FigureValue fpu_utilisation(const Result& result) {
+    std::uint64_t issued = 0;
+    for (const auto& entry : op_table) issued += entry.flops != 0 ? result.ops[entry.op] : 0;
+    return fraction(issued, checked_multiply(result.machine.cores, result.tp));
+}
+
+FigureValue if_any(const std::optional<double>& number) { return number ? FigureValue{*number} : FigureValue{}; }
 
 /// A graph file states cycles and no instructions, and only kernels have arrays.
 FigureValue if_counted(const Result& result, FigureValue value) {
@@ -49,46 +59,25 @@ FigureValue each_second(const Result& result, double amount) {
     return *time == 0 ? 0.0 : amount / *time;
 }
 
-/// Adds up coefficient x count over the coefficients that a machine gives. With none there is no figure.
-class WeightedSum {
-public:
-    void add(const std::optional<double>& coefficient, std::uint64_t count) {
-        if (coefficient) sum_ = as_number(sum_).value_or(0) + *coefficient * real(count);
-    }
-    FigureValue value() const { return sum_; }
-
-private:
-    FigureValue sum_;
-};
-
-FigureValue energy(const Result& result) {
-    const EnergySettings& picojoules = result.machine.energy;
-    WeightedSum sum;
-    for (const auto& entry : op_table) sum.add(picojoules.op[entry.op], result.ops[entry.op]);
-    sum.add(picojoules.access, result.ops[Op::load] + result.ops[Op::store]);
-    sum.add(picojoules.idle, result.cycles.idle());
-    return if_counted(result, sum.value());
+FigureValue power(const Result& result) {
+    const auto picojoules = energy_of(result);
+    return picojoules ? each_second(result, *picojoules * 1e-12) : FigureValue{};
 }
 
-FigureValue area(const Result& result) {
-    WeightedSum sum;
-    sum.add(result.machine.area.core, result.machine.cores);
-    sum.add(result.machine.area.bank, result.machine.memory.banks);
-    return sum.value();
+FigureValue intensity(const Result& result) {
+    if (result.offchip.bytes == 0) return {};
+    return fraction(flops(result), result.offchip.bytes);
 }
 
 using R = const Result&;
 using V = FigureValue;
 using enum Better;
-constexpr bool from_tp = true;
-constexpr bool needs_program = false;
 constexpr bool in_account = true;
 
 constexpr ScalarFigure table[] = {
     {"t1", "T1", Style::count, "cycles of the whole run on one core of the same machine", lower,
      [](R r) -> V { return r.t1; }},
-    {"tp", "TP", Style::count, "cycles of the whole run on all the cores", lower, [](R r) -> V { return r.tp; },
-     from_tp},
+    {"tp", "TP", Style::count, "cycles of the whole run on all the cores", lower, [](R r) -> V { return r.tp; }},
     {"speedup", "Speed-up", Style::ratio, "t1 / tp", higher, [](R r) -> V { return r.speedup(); }},
     {"efficiency", "Efficiency", Style::share, "speedup / cores", higher, [](R r) -> V { return r.efficiency(); }},
     {"work", "Work", Style::count, "cycles of all instances together, on ideal memory", lower,
@@ -99,17 +88,17 @@ constexpr ScalarFigure table[] = {
     {"speedup_bound", "Speed-up bound", Style::ratio, "t1 / max(work / cores, span), which no schedule can beat",
      higher, speedup_bound},
     {"estimated", "Estimated", Style::yes_no, "whether memory stalls, and so tp, are the fast engine's estimate",
-     lower, [](R r) -> V { return r.estimated; }, from_tp},
+     lower, [](R r) -> V { return r.estimated; }},
     {"instructions", "Instructions", Style::count, "instructions executed, of all kinds", lower,
      [](R r) -> V { return total(r.ops); }},
     {"busy", "Busy", Style::count, "core-cycles spent on instructions", lower,
-     [](R r) -> V { return r.cycles.busy(); }, needs_program, in_account},
-    {"memory", "Memory stalls", Style::count, "core-cycles stalled by a conflict at a bank or in the network",
-     lower, [](R r) -> V { return r.cycles.memory; }, needs_program, in_account},
+     [](R r) -> V { return r.cycles.busy(); }, in_account},
+    {"memory", "Memory stalls", Style::count, "core-cycles stalled by memory: memory_conflict + memory_offchip",
+     lower, [](R r) -> V { return r.cycles.memory; }, in_account},
     {"scheduler", "Scheduler", Style::count, "core-cycles held for the scheduler's latency or rate", lower,
-     [](R r) -> V { return r.cycles.scheduler; }, needs_program, in_account},
+     [](R r) -> V { return r.cycles.scheduler; }, in_account},
     {"idle", "Idle", Style::count, "core-cycles with nothing to run", lower,
-     [](R r) -> V { return r.cycles.idle(); }, needs_program, in_account},
+     [](R r) -> V { return r.cycles.idle(); }, in_account},
     {"busy_issuing", "Issuing", Style::count,
      "busy core-cycles that issue an instruction; on a serial core, all of them", lower,
      [](R r) -> V { return r.cycles.issuing; }},
@@ -123,8 +112,8 @@ constexpr ScalarFigure table[] = {
      "idle core-cycles spent waiting for the last of enough instances to end", lower,
      [](R r) -> V { return r.cycles.imbalance; }},
     {"fpu_utilisation", "FPU utilisation", Style::share,
-     "float multiplies, adds, divides and square roots / (cores x tp); 1 is one a core a cycle", higher,
-     [](R r) -> V { return if_counted(r, fraction(flops(r), checked_multiply(r.machine.cores, r.tp))); }},
+     "float arithmetic instructions / (cores x tp); a fused multiply-add is one, so 1 is the most", higher,
+     [](R r) -> V { return if_counted(r, fpu_utilisation(r)); }},
     {"footprint", "Footprint", Style::bytes, "bytes of all the program's arrays, with padding", lower,
      [](R r) -> V { return if_arrays(r, r.footprint); }},
     {"fits", "Fits in memory", Style::yes_no,
@@ -135,18 +124,37 @@ constexpr ScalarFigure table[] = {
      [](R r) { return for_each_unit(r, r.t1); }},
     {"tp_per_unit", "TP for each unit", Style::amount, "tp for each unit of the workload", lower,
      [](R r) { return for_each_unit(r, r.tp); }},
-    {"seconds", "Time", Style::seconds, "tp at the machine's clock_mhz", lower, seconds, from_tp},
+    {"seconds", "Time", Style::seconds, "tp at the machine's clock_mhz", lower, seconds},
     {"units_per_second", "Units a second", Style::amount,
      "images, training steps or other units a second, at clock_mhz", higher,
      [](R r) { return r.unit_count == 0 ? V{} : each_second(r, real(r.unit_count)); }},
     {"gflops", "GFLOP/s", Style::amount,
-     "10^9 float multiplies, adds, divides and square roots a second, at clock_mhz", higher,
-     [](R r) { return if_counted(r, each_second(r, real(flops(r)) / 1e9)); }},
+     "10^9 float multiplies, adds, divides and square roots a second, at clock_mhz; a fused multiply-add is two",
+     higher, [](R r) { return if_counted(r, each_second(r, real(flops(r)) / 1e9)); }},
     {"energy", "Energy", Style::picojoules,
-     "picojoules: operations, loads and stores, and idle core-cycles, each times its energy.* setting", lower,
-     energy},
-    {"area", "Area", Style::amount, "square millimetres: cores x area.core + banks x area.bank", lower, area,
-     from_tp},
+     "picojoules: instructions, accesses, off-chip bytes, idle and stalled core-cycles, and area x tp, each times "
+     "its energy.* setting",
+     lower, [](R r) { return if_any(energy_of(r)); }},
+    {"area", "Area", Style::amount,
+     "square millimetres: cores x area.core + banks x area.bank + memory.size in MiB x area.memory", lower,
+     [](R r) { return if_any(area_of(r.machine)); }},
+    {"power", "Power", Style::watts, "watts: energy / seconds", lower, power},
+    {"tp_error", "Error of TP", Style::share, "the fraction by which an estimated tp may be off; 0 if it is exact",
+     lower, [](R r) -> V { return r.tp_error; }},
+    {"work_speedup", "Speed-up over the work", Style::ratio,
+     "work / tp: the gain over the plain serial program, which pays no scheduler and no stalls", higher,
+     [](R r) -> V { return r.tp == 0 ? 1 : fraction(r.work, r.tp); }},
+    {"memory_conflict", "Bank conflicts", Style::count,
+     "core-cycles stalled by a conflict at a bank or in the network", lower,
+     [](R r) -> V { return r.cycles.conflict(); }},
+    {"memory_offchip", "Off-chip memory", Style::count, "core-cycles stalled until a line comes from off chip",
+     lower, [](R r) -> V { return r.cycles.offchip; }},
+    {"misses", "Misses", Style::count, "lines fetched from off chip", lower,
+     [](R r) -> V { return r.offchip.misses; }},
+    {"offchip_bytes", "Off-chip traffic", Style::bytes, "bytes fetched from off chip, and written back", lower,
+     [](R r) -> V { return r.offchip.bytes; }},
+    {"intensity", "Intensity", Style::amount, "arithmetic operations for each byte of offchip_bytes", higher,
+     intensity},
 };
 
 template <class Variant>
@@ -199,6 +207,7 @@ std::string ScalarFigure::text(const Result& result) const {
         case Style::bytes: return byte_size(std::get<std::uint64_t>(found));
         case Style::seconds: return scaled(*number * 1e9, 1000, {"ns", "us", "ms", "s"});
         case Style::picojoules: return scaled(*number, 1000, {"pJ", "nJ", "uJ", "mJ", "J"});
+        case Style::watts: return scaled(*number * 1e9, 1000, {"nW", "uW", "mW", "W"});
     }
     return "";
 }
@@ -241,7 +250,15 @@ double fraction(std::uint64_t part, std::uint64_t whole) { return whole == 0 ? 0
 
 double stalled(const CycleAccount& cycles) { return fraction(cycles.memory, cycles.memory + cycles.busy()); }
 
-double speedup(const StepResult& step) { return step.tp == 0 ? 1 : fraction(step.t1, step.tp); }
+double bandwidth_used(const Result& result) {
+    return fraction(result.offchip.bytes, result.tp) / result.machine.offchip.bandwidth;
+}
+
+double tp_share(const StepResult& step, std::uint64_t cores) { return fraction(step.cycles.total(), cores); }
+
+double speedup(const StepResult& step, std::uint64_t cores) {
+    return step.cycles.total() == 0 ? 1 : real(step.t1) / tp_share(step, cores);
+}
 
 StepResult total_of(std::string name, std::span<const StepResult* const> steps, std::uint64_t cores) {
     StepResult sum;

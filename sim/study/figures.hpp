@@ -18,7 +18,7 @@ using FigureValue = std::variant<std::monostate, bool, std::uint64_t, double>;
 
 enum class Better : std::uint8_t { lower, higher };
 
-enum class Style : std::uint8_t { count, amount, ratio, share, yes_no, bytes, seconds, picojoules };
+enum class Style : std::uint8_t { count, amount, ratio, share, yes_no, bytes, seconds, picojoules, watts };
 
 struct ScalarFigure {
     std::string_view name;
@@ -26,15 +26,10 @@ struct ScalarFigure {
     Style style;
     std::string_view explanation;
     Better better;
-    FigureValue (*formula)(const Result&);
-    /// It follows from TP and the machine alone, so a result that is `only_tp` has it too.
-    bool from_tp = false;
+    FigureValue (*value)(const Result&);
     /// One of the four that add up to cores x tp. JSON holds them under "cycles".
     bool in_account = false;
 
-    FigureValue value(const Result& result) const {
-        return result.only_tp && !from_tp ? FigureValue{} : formula(result);
-    }
     /// For people to read; empty if the result has no such figure.
     std::string text(const Result& result) const;
 };
@@ -67,11 +62,18 @@ double fraction(std::uint64_t part, std::uint64_t whole);
 /// The share of running instances' cycles that memory stalls take.
 double stalled(const CycleAccount& cycles);
 
-/// T1 / TP, and 1 where no cycle passed.
-double speedup(const StepResult& step);
+/// The share of the run for which the channel to off-chip memory was busy.
+double bandwidth_used(const Result& result);
+
+/// The part of the run's TP that a step accounts for: its core-cycles over the cores. Those of all steps add up to
+/// TP, which the steps' own `tp` do not where steps overlap.
+double tp_share(const StepResult& step, std::uint64_t cores);
+
+/// A step's T1 over its share of TP, and 1 where no cycle passed.
+double speedup(const StepResult& step, std::uint64_t cores);
 
 /// The sums over the steps of each phase and of each group, as steps named after them. Steps may overlap, so a
-/// total's `tp` is its core-cycles over the cores: the part of the run's TP that it accounts for.
+/// total's `tp` is its `tp_share`, rounded up.
 std::vector<StepResult> phase_totals(const Result& result);
 std::vector<StepResult> group_totals(const Result& result);
 

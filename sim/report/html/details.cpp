@@ -243,7 +243,7 @@ std::vector<std::size_t> main_steps(const Result& result, std::size_t most) {
 }
 
 RunDetails gather_details(const Recording& recording, Engine engine, const Result& result, std::uint64_t effort) {
-    if (result.only_tp) return {};
+    if (recording.sequence.empty()) return {};
     Gatherer gatherer(recording, engine, result, effort);
     return {gatherer.scaling(), gatherer.sensitivity(), gatherer.busy_cores(), gatherer.graph()};
 }

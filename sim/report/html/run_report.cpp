@@ -171,13 +171,12 @@ void add_hotspots(Page& page, const std::string& kind, const std::vector<Hotspot
 
 void add_memory(Page& page, const Result& result) {
     const bool has_hotspots = !result.hot_banks.empty() || !result.hot_arrays.empty();
-    if (!has_hotspots && (result.cycles.memory == 0 || result.only_tp)) return;
+    if (!has_hotspots && result.cycles.memory == 0) return;
     page.heading("Memory");
-    if (!result.only_tp)
-        page.paragraph(
-            fmt::format("Conflicts at the banks and in the network stall the cores for {}{} of their cycles.",
-                        result.estimated ? "an estimated " : "",
-                        percent(fraction(result.cycles.memory, total(result.cycles)))));
+    page.paragraph(
+        fmt::format("Conflicts at the banks and in the network stall the cores for {}{} of their cycles.",
+                    result.estimated ? "an estimated " : "",
+                    percent(fraction(result.cycles.conflict(), total(result.cycles)))));
     add_hotspots(page, "banks", result.hot_banks);
     add_hotspots(page, "arrays", result.hot_arrays);
     if (!has_hotspots) page.paragraph("With --engine exact, this section names the hottest banks and arrays.");
@@ -203,12 +202,10 @@ void add_lists(Page& page, const Result& result) {
 std::string run_report(const Result& result, const RunDetails& details, const std::string& command) {
     Page page(headline(result));
     add_summary(page, result);
-    if (!result.only_tp) {
-        add_steps(page, result);
-        add_busy_cores(page, result, details.busy_cores);
-        add_scaling(page, result, details.scaling);
-        add_cycle_account(page, result);
-    }
+    add_steps(page, result);
+    add_busy_cores(page, result, details.busy_cores);
+    add_scaling(page, result, details.scaling);
+    add_cycle_account(page, result);
     add_memory(page, result);
     if (total(result.ops) != 0 || details.sensitivity.base_tp != 0) page.heading("Instructions and latencies");
     add_instruction_mix(page, result);

@@ -76,7 +76,9 @@ void add_running_totals(Page& page, const Result& result, const std::vector<Step
 
 Bar share_bar(Cycles part, Cycles whole) { return {{fraction(part, whole)}, percent(fraction(part, whole))}; }
 
-std::string speedup_text(const StepResult& step) { return fmt::format("{:.2f}", speedup(step)); }
+std::string speedup_text(const StepResult& step, std::uint64_t cores) {
+    return fmt::format("{:.2f}", speedup(step, cores));
+}
 
 void add_shares(Page& page, const Result& result, const std::vector<StepResult>& steps) {
     BarChart chart{{}, {{"share of T1"}, {"share of TP"}, {"speed-up"}}};
@@ -84,20 +86,20 @@ void add_shares(Page& page, const Result& result, const std::vector<StepResult>&
         chart.rows.push_back(step.step.name);
         chart.panels[0].bars.push_back(share_bar(step.t1, result.t1));
         chart.panels[1].bars.push_back(share_bar(total(step.cycles), total(result.cycles)));
-        chart.panels[2].bars.push_back({{speedup(step)}, speedup_text(step)});
+        chart.panels[2].bars.push_back(
+            {{speedup(step, result.machine.cores)}, speedup_text(step, result.machine.cores)});
     }
     page.chart("steps", "Each step's share and speed-up", draw(chart),
-               "A step with a greater share of TP than of T1 holds the run back. Its own speed-up, and its TP in "
-               "the table, count from its first start to its last end.");
+               "A step with a greater share of TP than of T1 holds the run back.");
 }
 
-void add_table(Page& page, const std::string& kind, const std::vector<StepResult>& steps) {
+void add_table(Page& page, std::uint64_t cores, const std::string& kind, const std::vector<StepResult>& steps) {
     if (steps.empty() || steps.size() > most_rows) return;
     TableRows rows;
     for (const StepResult& step : steps)
-        rows.push_back({step.step.name, with_commas(step.instances), with_commas(step.t1), with_commas(step.tp),
-                        speedup_text(step)});
-    page.table({{kind, false}, {"Instances"}, {"T1"}, {"TP"}, {"Speed-up"}}, rows);
+        rows.push_back({step.step.name, with_commas(step.instances), with_commas(step.t1),
+                        amount(tp_share(step, cores)), speedup_text(step, cores)});
+    page.table({{kind, false}, {"Instances"}, {"T1"}, {"TP share"}, {"Speed-up"}}, rows);
 }
 
 }  // namespace
@@ -109,12 +111,12 @@ void add_steps(Page& page, const Result& result) {
     add_cumulative(page, result);
     if (rows.size() > 1) add_running_totals(page, result, rows);
     add_shares(page, result, rows);
-    add_table(page, "Step", rows);
+    add_table(page, result.machine.cores, "Step", rows);
     const auto phases = phase_totals(result), groups = group_totals(result);
     if (!phases.empty() || !groups.empty())
         page.paragraph("The TP of a phase or group is the part of the run's TP that its steps account for.");
-    add_table(page, "Phase", phases);
-    add_table(page, "Group", groups);
+    add_table(page, result.machine.cores, "Phase", phases);
+    add_table(page, result.machine.cores, "Group", groups);
 }
 
 void add_cycle_account(Page& page, const Result& result) {

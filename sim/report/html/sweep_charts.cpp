@@ -126,7 +126,7 @@ void add_account(Page& page, const Projection& projection, const Values& columns
 void SweepCharts::add_curves(const Projection& projection) const {
     constexpr std::array<std::string_view, 3> dashes{"", "7 3", "2 2"};
     const Values columns(axes, projection.columns());
-    for (const Measure& measure : std::span(measures).first(only_tp || varied_keys > 2 ? 1 : 2)) {
+    for (const Measure& measure : std::span(measures).first(varied_keys > 2 ? 1 : 2)) {
         std::vector<Series> series;
         std::string caption = std::string(measure.meaning) + columns.note();
         if (projection.rows()) {
@@ -157,7 +157,7 @@ void SweepCharts::add_curves(const Projection& projection) const {
 
 void SweepCharts::add_heat_maps(const Projection& projection) const {
     const Values columns(axes, projection.columns()), rows(axes, *projection.rows());
-    for (const Measure& measure : std::span(measures).first(only_tp || varied_keys > 2 ? 1 : 2)) {
+    for (const Measure& measure : std::span(measures).first(varied_keys > 2 ? 1 : 2)) {
         HeatMap map{columns.axis.key, rows.axis.key, columns.texts(), rows.texts(), {}};
         for (const auto& row : rows.list)
             for (const auto& column : columns.list) {

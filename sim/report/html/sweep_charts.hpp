@@ -10,7 +10,6 @@ struct SweepCharts {
     Page& page;
     const std::vector<SweepAxis>& axes;
     std::size_t varied_keys = 0;
-    bool only_tp = false;
 
     /// TP and speed-up against the projection's columns, with a curve for each of its rows.
     void add_curves(const Projection& projection) const;

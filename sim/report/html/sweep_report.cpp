@@ -82,7 +82,7 @@ void SweepReport::add_table(Page& page, std::span<const Row> rows, bool with_par
         for (const std::string& name : pareto_figures_) columns.push_back({name});
     } else {
         columns.push_back({"TP"});
-        if (!first_->only_tp) columns.push_back({"Speed-up"});
+        columns.push_back({"Speed-up"});
     }
     TableRows lines;
     for (const Row& row : rows) {
@@ -154,7 +154,7 @@ std::string SweepReport::page() const {
     for (const std::string& note : first_->notes) page.paragraph(note);
 
     add_front(page);
-    const SweepCharts charts{page, axes_, varied_.size(), first_->only_tp};
+    const SweepCharts charts{page, axes_, varied_.size()};
     if (!curves_.empty()) page.heading("Curves");
     for (const Projection& projection : curves_) charts.add_curves(projection);
     if (!maps_.empty()) page.heading("Heat maps");

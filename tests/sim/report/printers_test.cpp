@@ -62,9 +62,9 @@ TEST_CASE("the table totals steps by phase and group") {
     add_step(result, {"b", Phase::forward, ""}, 100, &CycleAccount::too_few, 100);
     add_step(result, {"c", Phase::backward, "products"}, 350);
     const std::string table = to_table(result);
-    CHECK(row_of(table, "forward") == "forward 4 300 30.0% 200 1.50");
-    CHECK(row_of(table, "backward") == "backward 2 700 70.0% 350 2.00");
-    CHECK(row_of(table, "products") == "products 4 900 90.0% 450 2.00");
+    CHECK(row_of(table, "forward") == "forward 4 300 30.0% 200 36.4% 1.50");
+    CHECK(row_of(table, "backward") == "backward 2 700 70.0% 350 63.6% 2.00");
+    CHECK(row_of(table, "products") == "products 4 900 90.0% 450 81.8% 2.00");
     CHECK(row_of(table, "update").empty());
 }
 
@@ -84,7 +84,7 @@ TEST_CASE("the table marks estimates and lists hot spots") {
     result.machine.memory.banks = 4;
     result.hot_arrays = {{"weights", 70, 50}};
     CHECK(row_of(to_table(result), "weights") == "weights 70 50");
-    CHECK(row_of(to_table(result), "a ") == "a 2 150 100.0% 100 1.50 25.0%");
+    CHECK(row_of(to_table(result), "a ") == "a 2 150 100.0% 100 100.0% 1.50 25.0%");
     result.estimated = true;
     CHECK(row_of(to_table(result), "TP") == "TP ~100 cycles");
     CHECK(row_of(to_table(result), "T1") == "T1 150 cycles");
