@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(spansim VERSION 0.1.0 DESCRIPTION "Cycle-approximate manycore simulator" LANGUAGES C CXX)
+project(spansim VERSION 0.2.0 DESCRIPTION "Cycle-approximate manycore simulator" LANGUAGES C CXX)
 
 option(SPANSIM_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SPANSIM_INSTALL "Make the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
+option(SPANSIM_FUZZ "Build spansim_fuzz, which needs clang's libFuzzer" OFF)
 set(SPANSIM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -19,6 +20,9 @@ if(SPANSIM_SANITIZE)
     add_compile_options(-fsanitize=${SPANSIM_SANITIZE} -fno-sanitize-recover=all)
     add_link_options(-fsanitize=${SPANSIM_SANITIZE})
 endif()
+if(SPANSIM_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link,float-cast-overflow)
+endif()
 
 find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options graph)
 find_package(fmt REQUIRED)
@@ -27,11 +31,16 @@ find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(matio REQUIRED IMPORTED_TARGET matio)
+foreach(library libcgraph libdeflate libzip matio)
+    pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
+endforeach()
 find_package(ZLIB REQUIRED)
 
 include(GNUInstallDirs)
 include(configs/embed.cmake)
+include(configs/unity.cmake)
+# The executable with all its modules.
+add_custom_target(spansim_program)
 add_subdirectory(isa)
 add_subdirectory(sim)
 add_subdirectory(workloads)
@@ -49,10 +58,13 @@ target_sources(spansim_library INTERFACE FILE_SET HEADERS FILES
     isa/support/checked.hpp isa/support/error.hpp isa/support/files.hpp isa/support/random.hpp
     sim/cli/command_line.hpp sim/machine/machine.hpp sim/result.hpp sim/settings.hpp sim/simulator.hpp sim/version.hpp)
 
-add_executable(spansim_program sim/cli/main.cpp)
-add_executable(spansim::program ALIAS spansim_program)
-set_target_properties(spansim_program PROPERTIES OUTPUT_NAME spansim EXPORT_NAME program)
-target_link_libraries(spansim_program PRIVATE spansim_sim spansim_workloads)
+# Modules call into the executable, so it holds and exports all of isa/ and of the linked workloads.
+add_executable(spansim_executable sim/cli/main.cpp)
+add_executable(spansim::program ALIAS spansim_executable)
+set_target_properties(spansim_executable PROPERTIES OUTPUT_NAME spansim EXPORT_NAME program ENABLE_EXPORTS ON
+    LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE,spansim_isa,spansim_workloads")
+target_link_libraries(spansim_executable PRIVATE spansim_sim spansim_workloads)
+add_dependencies(spansim_program spansim_executable)
 
 if(SPANSIM_INSTALL)
     include(configs/package.cmake)

@@ -7,3 +7,4 @@ target_link_libraries(spansim_sim
     PRIVATE Boost::program_options fmt::fmt TBB::tbb tomlplusplus::tomlplusplus
         $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 spansim_embed(spansim_sim machine_presets machines/*.toml)
+spansim_unity(spansim_sim)

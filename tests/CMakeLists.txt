@@ -8,13 +8,15 @@ target_compile_definitions(spansim_test_support
     PRIVATE SPANSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SPANSIM_BINARY_DIR="${PROJECT_BINARY_DIR}"
     PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_link_libraries(spansim_test_support PUBLIC
-    spansim_sim spansim_workloads doctest::doctest fmt::fmt nlohmann_json::nlohmann_json rapidcheck TBB::tbb
+    spansim_sim spansim_all_workloads doctest::doctest fmt::fmt nlohmann_json::nlohmann_json rapidcheck TBB::tbb
     PkgConfig::matio ZLIB::ZLIB)
+spansim_unity(spansim_test_support main.cpp)
 
 foreach(suite isa sim workloads cli)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${suite}/*.cpp)
     add_executable(${suite}_tests ${sources})
     target_link_libraries(${suite}_tests PRIVATE spansim_test_support)
+    spansim_unity(${suite}_tests)
     doctest_discover_tests(${suite}_tests TEST_PREFIX "${suite}:" PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")
 endforeach()
 

@@ -45,8 +45,8 @@ const Command& take_command(const Catalogue& catalogue, Words& line) {
                                      suggestion(typed, topics)));
     }
     std::string hint = suggestion(line[0], first_words);
-    for (const auto& subject : catalogue.subjects)
-        if (subject.workload.name == line[0]) hint = fmt::format("; did you mean 'run {}'?", line[0]);
+    for (const auto& entry : catalogue.entries)
+        if (entry.name() == line[0]) hint = fmt::format("; did you mean 'run {}'?", line[0]);
     throw InputError(fmt::format("unknown command {}; expected one of {}{}", quoted_excerpt(line[0]),
                                  fmt::join(first_words, ", "), hint));
 }
@@ -100,9 +100,9 @@ int carry_out(const Catalogue& catalogue, Words line) {
 
 }  // namespace
 
-int command_line_over(int argc, char** argv, std::vector<Subject> subjects) {
+int command_line_over(int argc, char** argv, std::vector<CatalogueEntry> entries) {
     occupy_closed_streams();
-    const Catalogue catalogue{argc > 0 ? std::string(split(argv[0], "/").back()) : "spansim", std::move(subjects)};
+    const Catalogue catalogue{argc > 0 ? std::string(split(argv[0], "/").back()) : "spansim", std::move(entries)};
     const auto fail = [&](std::string_view message, int status) {
         std::fflush(stdout);
         say(catalogue, message);
@@ -120,10 +120,10 @@ int command_line_over(int argc, char** argv, std::vector<Subject> subjects) {
 }
 
 int command_line(int argc, char** argv, std::vector<Workload> workloads) {
-    std::vector<Subject> subjects;
-    subjects.reserve(workloads.size());
-    for (auto& workload : workloads) subjects.push_back({std::move(workload)});
-    return command_line_over(argc, argv, std::move(subjects));
+    std::vector<CatalogueEntry> entries;
+    entries.reserve(workloads.size());
+    for (auto& workload : workloads) entries.emplace_back(Subject{std::move(workload)});
+    return command_line_over(argc, argv, std::move(entries));
 }
 
 }  // namespace spansim

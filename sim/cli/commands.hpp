@@ -7,15 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "sim/study/experiment.hpp"
+#include "sim/cli/catalogue.hpp"
 
 namespace spansim {
-
-/// A program built on spansim.
-struct Catalogue {
-    std::string program;
-    std::vector<Subject> subjects;
-};
 
 struct CommandOption {
     Option option;
@@ -70,7 +64,7 @@ struct Invocation {
 Invocation parse(const Catalogue& catalogue, const Command& command, std::vector<std::string> words);
 
 /// As the public `command_line`, with drivers too.
-int command_line_over(int argc, char** argv, std::vector<Subject> subjects);
+int command_line_over(int argc, char** argv, std::vector<CatalogueEntry> entries);
 
 int run_command(const Invocation& invocation);
 int sweep_command(const Invocation& invocation);

@@ -89,7 +89,8 @@ int show_completion(const Invocation& invocation) {
                                      quoted_excerpt(catalogue.program)));
     Words workloads;
     std::string workload_cases;
-    for (const auto& subject : catalogue.subjects) {
+    for (const auto& entry : catalogue.entries) {
+        const Subject& subject = entry.subject();
         const std::string& name = workloads.emplace_back(subject.workload.name);
         workload_cases += option_cases(name, options_of(subject));
         Words varied;

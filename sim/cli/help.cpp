@@ -61,8 +61,13 @@ std::string usage_of(const Workload& workload) { return workload.name + with_spa
 
 Entries workload_entries(const Catalogue& catalogue) {
     Entries entries;
-    for (const auto& subject : catalogue.subjects)
-        entries.push_back({usage_of(subject.workload), subject.workload.summary});
+    for (const auto& entry : catalogue.entries) {
+        try {
+            entries.push_back({usage_of(entry.subject().workload), entry.subject().workload.summary});
+        } catch (const InputError& not_loaded) {
+            entries.push_back({entry.name(), not_loaded.what()});
+        }
+    }
     return entries;
 }
 
@@ -152,8 +157,10 @@ int show_man(const Invocation& invocation) {
     for (const auto& command : commands())
         text += roff_subsection(usage_of(command), command.summary, command.options);
     text += ".SH WORKLOADS\n";
-    for (const auto& subject : catalogue.subjects)
+    for (const auto& entry : catalogue.entries) {
+        const Subject& subject = entry.subject();
         text += roff_subsection(usage_of(subject.workload), subject.workload.summary, options_of(subject));
+    }
 
     Entries keys;
     for (const auto& setting : settings()) keys.push_back({setting.key, setting.help + "; " + setting.expected});

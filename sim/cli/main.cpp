@@ -4,14 +4,18 @@
 
 int main(int argc, char** argv) {
     using namespace spansim;
-    return command_line_over(argc, argv,
-                             {
-                                 {matvec_workload()},
-                                 {mnist_workload()},
-                                 {cnn_workload()},
-                                 {mnist_train_workload()},
-                                 {graph_workload()},
-                                 {openmp_workload()},
-                                 {{"traffic", std::string(traffic_summary), traffic_options(), {}}, run_traffic},
-                             });
+    const auto in_module = [](const char* module_name, const char* name) {
+        return CatalogueEntry(name, [=] { return Subject{load_workload(module_name, name)}; });
+    };
+    return command_line_over(
+        argc, argv,
+        {
+            Subject{matvec_workload()},
+            Subject{mnist_workload()},
+            in_module("cnn", "cnn"),
+            in_module("cnn", "mnist-train"),
+            in_module("graph", "graph"),
+            in_module("openmp", "openmp"),
+            Subject{{"traffic", std::string(traffic_summary), traffic_options(), {}}, run_traffic},
+        });
 }

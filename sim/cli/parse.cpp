@@ -23,7 +23,7 @@ const CommandOption* find_option(const std::vector<CommandOption>& options, std:
 
 InputError no_such_workload(const Catalogue& catalogue, const Words& words) {
     Words names;
-    for (const auto& subject : catalogue.subjects) names.push_back(subject.workload.name);
+    for (const auto& entry : catalogue.entries) names.push_back(entry.name());
     const std::string expected = fmt::format("expected one of {}", fmt::join(names, ", "));
     if (words.empty() || words.front().starts_with('-')) return InputError("no workload is named; " + expected);
     return InputError(fmt::format("unknown workload {}; {}{}", quoted_excerpt(words.front()), expected,
@@ -34,8 +34,8 @@ InputError no_such_workload(const Catalogue& catalogue, const Words& words) {
 /// the first word that names one.
 const Subject* find_subject(const Catalogue& catalogue, const Words& words) {
     for (const auto& word : words) {
-        for (const auto& subject : catalogue.subjects)
-            if (subject.workload.name == word) return &subject;
+        for (const auto& entry : catalogue.entries)
+            if (entry.name() == word) return &entry.subject();
         if (!words.front().starts_with('-')) break;
     }
     return nullptr;

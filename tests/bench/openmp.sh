@@ -17,7 +17,7 @@ compare() {
     local source=$programs/$1.c name=$1 target=$2 serial whole compiling
     shift 2
     wanted "$name" || return 0
-    clang-14 -O2 -ffp-contract=off "$source" -lm -o "$scratch/serial"
+    clang -O2 -ffp-contract=off "$source" -lm -o "$scratch/serial"
     serial=$(seconds 3 "$scratch/serial" "$@")
     whole=$(seconds 3 "$spansim" run openmp "$source" --cores 64 -- "$@")
     compiling=$(seconds 3 "$spansim" run openmp "$source" --cores 64)

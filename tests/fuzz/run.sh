@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: tests/fuzz/run.sh SECONDS [TARGET...]
-# Fuzzes each parser, or those named, for SECONDS under ASan and UBSan. Needs clang and libclang-rt-14-dev.
+# Fuzzes each parser, or those named, for SECONDS under ASan and UBSan. Needs clang and libclang-rt-dev.
 # build-fuzz/fuzz/TARGET keeps the corpus, the log and any finding; to replay one:
 #   SPANSIM_FUZZ_TARGET=TARGET build-fuzz/tests/fuzz/spansim_fuzz FILE
 set -euo pipefail

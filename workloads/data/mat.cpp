@@ -1,6 +1,7 @@
 #include "workloads/data/mat.hpp"
 
 #include <fmt/format.h>
+#include <matio.h>
 #include <sys/stat.h>
 #include <tbb/task_group.h>
 
@@ -16,7 +17,7 @@
 #include "isa/support/error.hpp"
 #include "isa/support/text.hpp"
 #include "workloads/data/mat_envelope.hpp"
-#include "workloads/data/matio_on_demand.hpp"
+#include "workloads/data/on_demand.hpp"
 
 namespace spansim {
 namespace {
@@ -31,7 +32,8 @@ using Variable = std::unique_ptr<matvar_t, decltype(&Mat_VarFree)>;
 thread_local bool matio_failed = false;
 
 void listen_to_matio() {
-    [[maybe_unused]] static const int once = MATIO(Mat_LogInitFunc)("spansim", [](int level, char*) {
+    // The message is a char* up to matio 1.5.26, and a const char* after.
+    [[maybe_unused]] static const int once = MATIO(Mat_LogInitFunc)("spansim", [](int level, auto*) {
         if ((level & (MATIO_LOG_LEVEL_ERROR | MATIO_LOG_LEVEL_CRITICAL)) != 0) matio_failed = true;
     });
     matio_failed = false;

@@ -1,19 +1,13 @@
-# The compiler plug-in and the run-time that the `openmp` workload builds users' programs with.
-# Neither is linked into spansim, which looks for them in lib/spansim beside or above its own folder.
-option(SPANSIM_OPENMP "Build the plug-in for the openmp workload, if LLVM 14 is found" ${PROJECT_IS_TOP_LEVEL})
+spansim_module(openmp)
 
-if(SPANSIM_OPENMP)
-    find_program(SPANSIM_LLVM_CONFIG llvm-config-14 DOC "llvm-config of LLVM 14")
-endif()
-if(SPANSIM_OPENMP AND SPANSIM_LLVM_CONFIG)
-    execute_process(COMMAND ${SPANSIM_LLVM_CONFIG} --includedir OUTPUT_VARIABLE llvm_include
-        OUTPUT_STRIP_TRAILING_WHITESPACE)
-    execute_process(COMMAND ${SPANSIM_LLVM_CONFIG} --bindir OUTPUT_VARIABLE llvm_bin OUTPUT_STRIP_TRAILING_WHITESPACE)
-endif()
-set_source_files_properties(toolchain.cpp TARGET_DIRECTORY spansim_workloads PROPERTIES
+# The compiler plug-in and the run-time that the `openmp` workload builds users' programs with. Neither is linked into
+# spansim, which looks for them in lib/spansim.
+option(SPANSIM_OPENMP "Build the plug-in for the openmp workload, if LLVM 14 or later is found" ${PROJECT_IS_TOP_LEVEL})
+include(${PROJECT_SOURCE_DIR}/configs/llvm.cmake)
+set_source_files_properties(toolchain.cpp PROPERTIES
     COMPILE_DEFINITIONS "SPANSIM_CLANG=\"${llvm_bin}/clang\";SPANSIM_PREFIX=\"${CMAKE_INSTALL_PREFIX}\"")
-if(NOT EXISTS "${llvm_include}/llvm/Passes/PassPlugin.h")
-    message(STATUS "Not building the OpenMP plug-in, which needs SPANSIM_OPENMP and LLVM 14's headers")
+if(NOT llvm_found)
+    message(STATUS "Not building the OpenMP plug-in, which needs SPANSIM_OPENMP, clang and LLVM's headers")
     return()
 endif()
 
@@ -38,5 +32,7 @@ file(GLOB sources CONFIGURE_DEPENDS runtime/*.cpp)
 add_library(spansim_runtime STATIC ${sources})
 target_compile_options(spansim_runtime PRIVATE -O2 -fPIE)
 
-add_dependencies(spansim_workloads spansim_plugin spansim_runtime)
+spansim_unity(spansim_plugin)
+spansim_unity(spansim_runtime)
+add_dependencies(spansim_openmp_module spansim_plugin spansim_runtime)
 install(TARGETS spansim_plugin spansim_runtime DESTINATION lib/spansim)

@@ -28,7 +28,7 @@ fs::path support_folder() {
     for (const fs::path& prefix : {home, home.parent_path(), fs::path(SPANSIM_PREFIX)})
         if (fs::path folder = prefix / "lib/spansim"; fs::exists(folder / plugin_file, unknown)) return folder;
     throw InputError(
-        "this spansim was built without its OpenMP plug-in; install clang-14, llvm-14-dev and libomp-14-dev, "
+        "this spansim was built without its OpenMP plug-in; install clang, llvm-dev and libomp-dev, "
         "then build it again");
 }
 
@@ -68,8 +68,7 @@ Executable::Folder::~Folder() {
 
 Executable::Executable(const std::vector<std::string>& sources, const std::string& flags, const std::string& only) {
     const fs::path support = support_folder();
-    if (access(SPANSIM_CLANG, X_OK) != 0)
-        throw InputError("openmp needs " SPANSIM_CLANG "; install clang-14 and libomp-14-dev");
+    if (access(SPANSIM_CLANG, X_OK) != 0) throw InputError("openmp needs " SPANSIM_CLANG "; install that clang");
 
     std::vector<std::string> command{SPANSIM_CLANG};
     for (const std::string& source : sources) command.push_back(source_argument(source));
@@ -80,6 +79,7 @@ Executable::Executable(const std::vector<std::string>& sources, const std::strin
     const std::string headers = folder_.path + "/headers";
     command.insert(command.end(),
                    {"-Xclang", "-header-include-file", "-Xclang", headers, "-Xclang", "-sys-header-deps"});
+    command.insert(command.end(), {"-idirafter", support / "include"});
     // These come last, so that the user's flags cannot change the cost model.
     // Behind -Xclang, -fopenmp reads the pragmas but does not link libomp.
     command.insert(command.end(),

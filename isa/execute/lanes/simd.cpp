@@ -6,7 +6,14 @@
 #include <string>
 #include <utility>
 
-#define HWY_DISABLED_TARGETS HWY_SSSE3
+// Only x86 has several targets to choose from at run time. Elsewhere the compiler's baseline is used, unless its
+// vectors have no fixed length, which the tables below need.
+#ifdef __x86_64__
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | (HWY_AVX3 - 1))  // Lower bits are the targets newer than AVX3.
+#else
+#define HWY_COMPILE_ONLY_STATIC
+#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#endif
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "isa/execute/lanes/simd.cpp"
 #include <hwy/foreach_target.h>  // Includes this file again for each target.

@@ -1,0 +1,2 @@
+spansim_module(cnn)
+spansim_embed(spansim_cnn net_presets nets/*.config)

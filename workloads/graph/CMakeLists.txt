@@ -1,0 +1,1 @@
+spansim_module(graph Boost::graph)
