@@ -13,20 +13,20 @@ struct Term {
     double count = 0;
 };
 
-double real(std::uint64_t count) { return static_cast<double>(count); }
+double as_real(std::uint64_t count) { return static_cast<double>(count); }
 
 template <class Visit>
 void for_each_term(const Machine& machine, const Visit& visit) {
-    visit({"core", machine.area.core, real(machine.cores)});
-    visit({"bank", machine.area.bank, real(machine.memory.banks)});
-    visit({"memory", machine.area.memory, real(machine.memory.size) / real(mebibyte)});
+    visit({"core", machine.area.core, as_real(machine.cores)});
+    visit({"bank", machine.area.bank, as_real(machine.memory.banks)});
+    visit({"memory", machine.area.memory, as_real(machine.memory.size) / as_real(mebibyte)});
 }
 
 template <class Visit>
 void for_each_term(const Result& result, const Visit& visit) {
     const EnergySettings& picojoules = result.machine.energy;
     const auto visit_op = [&](Op charged_as, Op op) {
-        visit({info(charged_as).name, picojoules.op[charged_as], real(result.ops[op])});
+        visit({info(charged_as).name, picojoules.op[charged_as], as_real(result.ops[op])});
     };
     // A graph file states cycles, and has no instructions or accesses to charge for.
     if (total(result.ops) != 0) {
@@ -37,14 +37,15 @@ void for_each_term(const Result& result, const Visit& visit) {
             } else {
                 visit_op(entry.op, entry.op);
             }
-        visit({"access", picojoules.access, real(result.ops[Op::load]) + real(result.ops[Op::store])});
-        visit({"offchip", picojoules.offchip, real(result.offchip.bytes)});
+        visit({"access", picojoules.access, as_real(result.ops[Op::load]) + as_real(result.ops[Op::store])});
+        visit({"offchip", picojoules.offchip, as_real(result.offchip.bytes)});
     }
     const CycleAccount& cycles = result.cycles;
-    const double stalled = real(cycles.memory + cycles.waiting + cycles.scheduler);
-    visit({"idle", picojoules.idle, real(cycles.idle())});
+    const double stalled = as_real(cycles.memory + cycles.waiting + cycles.scheduler);
+    visit({"idle", picojoules.idle, as_real(cycles.idle())});
     visit({"stall", picojoules.stall ? picojoules.stall : picojoules.idle, stalled});
-    if (const auto area = area_of(result.machine)) visit({"leakage", picojoules.leakage, *area * real(result.tp)});
+    if (const auto area = area_of(result.machine))
+        visit({"leakage", picojoules.leakage, *area * as_real(result.tp)});
 }
 
 template <class Subject>

@@ -8,9 +8,9 @@
 namespace spansim::graph_file {
 namespace {
 
-constexpr std::uint64_t largest_file = 512 * mebibyte;
+constexpr std::uint64_t largest_stg_file = 512 * mebibyte;
 constexpr std::uint64_t most_tasks = 5'000'000;
-constexpr std::uint64_t most_edges = 50'000'000;
+constexpr std::uint64_t most_stg_edges = 50'000'000;
 constexpr std::uint64_t largest_cost = std::numeric_limits<std::int64_t>::max();
 
 /// The numbers of a text, between white space and # comments.
@@ -74,7 +74,7 @@ private:
 }  // namespace
 
 Outcome read_stg(const std::string& path, Recorder& recorder) {
-    const std::string text = read_text(path, largest_file);
+    const std::string text = read_text(path, largest_stg_file);
     Numbers numbers(path, text);
     const std::uint64_t stated =
         numbers.take(0, most_tasks, [] { return "the number of tasks, from 0 to " + with_commas(most_tasks); });
@@ -86,7 +86,7 @@ Outcome read_stg(const std::string& path, Recorder& recorder) {
     };
     // Whatever the file states, a number takes at least two of its bytes.
     const std::uint64_t most_numbers = text.size() / 2 + 1;
-    GraphBuilder builder(recorder, path, std::min(last + 1, most_numbers), std::min(most_edges, most_numbers));
+    GraphBuilder builder(recorder, path, std::min(last + 1, most_numbers), std::min(most_stg_edges, most_numbers));
     std::vector<TaskId> predecessors;
     std::uint64_t edges = 0;
     for (std::uint64_t id = 0; id <= last; ++id) {
@@ -95,9 +95,9 @@ Outcome read_stg(const std::string& path, Recorder& recorder) {
         const Cycles cost = numbers.take(0, largest_cost, [&] {
             return fmt::format("the cost of task {}, a whole number from 0 to 2^63 - 1", id);
         });
-        const std::uint64_t count = numbers.take(0, most_edges - edges, [&] {
+        const std::uint64_t count = numbers.take(0, most_stg_edges - edges, [&] {
             return fmt::format("how many predecessors task {} has (at most {} in a file)", id,
-                               with_commas(most_edges));
+                               with_commas(most_stg_edges));
         });
         edges += count;
 

@@ -11,7 +11,7 @@
 namespace spansim {
 namespace {
 
-constexpr double cell_height = 24, cell_font = 11, longest_label = 110;
+constexpr double cell_height = 24, cell_font = 11, longest_row_label = 110;
 
 /// From near white at 0 to dark blue at 1.
 std::string shade(double depth) {
@@ -22,7 +22,7 @@ std::string shade(double depth) {
 double widest(const std::vector<std::string>& labels) {
     double width = 0;
     for (const auto& label : labels) width = std::max(width, text_width(label, chart_font));
-    return std::min(width, longest_label);
+    return std::min(width, longest_row_label);
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ Drawing draw(const HeatMap& map) {
 
     for (std::size_t row = 0; row < map.rows.size(); ++row) {
         const double y = top + cell_height * static_cast<double>(row);
-        svg.text({left - 6, y + cell_height / 2}, shortened(map.rows[row], longest_label, chart_font),
+        svg.text({left - 6, y + cell_height / 2}, shortened(map.rows[row], longest_row_label, chart_font),
                  {Anchor::end});
         for (std::size_t column = 0; column < map.columns.size(); ++column) {
             const auto& cell = map.cells[row * map.columns.size() + column];
@@ -58,7 +58,7 @@ Drawing draw(const HeatMap& map) {
     const bool slanted = widest(map.columns) + 4 > cell_width;
     for (std::size_t column = 0; column < map.columns.size(); ++column)
         svg.text({left + cell_width * (static_cast<double>(column) + 0.5), bottom + 12},
-                 shortened(map.columns[column], longest_label, chart_font),
+                 shortened(map.columns[column], longest_row_label, chart_font),
                  {.anchor = slanted ? Anchor::end : Anchor::middle, .angle = slanted ? -45.0 : 0});
     const double label_y = bottom + 34 + (slanted ? widest(map.columns) * 0.7 : 0);
     svg.text({(left + chart_width) / 2, label_y}, shortened(map.x_label, 500, chart_font), {Anchor::middle});

@@ -6,8 +6,8 @@ using namespace spansim;
 
 namespace {
 
-std::string read(std::string_view text) { return test::sketch(test::recording_of(graph_file::read_stg, text)); }
-std::string refusal(std::string_view text) { return test::refusal_of(graph_file::read_stg, text); }
+std::string read_stg(std::string_view text) { return test::sketch(test::recording_of(graph_file::read_stg, text)); }
+std::string stg_refusal(std::string_view text) { return test::refusal_of(graph_file::read_stg, text); }
 
 /// Tasks 1 to `length`, each after the next, so that the search for a cycle has to walk them all.
 std::string backward_chain(int length, int predecessor_of_last) {
@@ -24,11 +24,11 @@ TEST_CASE("an STG file reads the same however it was saved") {
                              "\xEF\xBB\xBF  2 \r\n\r\n0\t0\t0\r\n1 5 1 0  \r\n2 70000 2 0 1\r\n3 0 1 2",
                              "2\r0 0 0 # entry\r1 5 1 0\r2 70000 2 0 1\r3 0 1 2\r",
                              "# title\n2\n0 0 0\n1 5 1 0#first\n2 70000 2\n 0\n 1\n3 0 1 2\n# CP Length : 9\n"})
-        CHECK(read(text) == "0:0 1:5<0 2:70000<0<1 3:0<2");
+        CHECK(read_stg(text) == "0:0 1:5<0 2:70000<0<1 3:0<2");
 }
 
 TEST_CASE("an STG predecessor may come later in the file") {
-    CHECK(read("2\n0 0 0\n1 5 1 2\n2 7 1 0\n3 0 1 1\n") == "0:0 1:5<2 2:7<0 3:0<1");
+    CHECK(read_stg("2\n0 0 0\n1 5 1 2\n2 7 1 0\n3 0 1 1\n") == "0:0 1:5<2 2:7<0 3:0<1");
 }
 
 TEST_CASE("a bad STG file is refused with its line") {
@@ -50,7 +50,7 @@ TEST_CASE("a bad STG file is refused with its line") {
         {"1\n0 0 0\n1 5 1 1\n2 0 1 1\n", "g:3: found the cycle '1' -> '1';"},
         {"4\n0 0 0\n1 1 1 3\n2 1 2 0 4\n3 1 1 2\n4 1 1 3\n5 0 1 4\n",
          "g:4: found the cycle '2' -> '3' -> '4' -> '2';"}};
-    for (const auto& [text, message] : cases) CHECK_CONTAINS(refusal(text), message);
+    for (const auto& [text, message] : cases) CHECK_CONTAINS(stg_refusal(text), message);
 }
 
 TEST_CASE("a long chain is searched without recursion, and makes one step") {
@@ -58,5 +58,5 @@ TEST_CASE("a long chain is searched without recursion, and makes one step") {
     CHECK(recording.steps.size() == 1);
     CHECK(recording.profiles.size() == 2);
     CHECK(recording.graphs.at(0).names.at(299'999) == "299999");
-    CHECK_CONTAINS(refusal(backward_chain(300'000, 1)), "'299990' -> (299,988 more) -> '1';");
+    CHECK_CONTAINS(stg_refusal(backward_chain(300'000, 1)), "'299990' -> (299,988 more) -> '1';");
 }
