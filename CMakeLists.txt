@@ -51,12 +51,9 @@ add_library(spansim::spansim ALIAS spansim_library)
 set_target_properties(spansim_library PROPERTIES EXPORT_NAME spansim)
 target_compile_options(spansim_library INTERFACE -ffp-contract=off)
 target_link_libraries(spansim_library INTERFACE spansim_sim)
-target_sources(spansim_library INTERFACE FILE_SET HEADERS FILES
-    spansim.hpp
-    isa/array.hpp isa/code/code.hpp isa/expression.hpp isa/graph.hpp isa/kernel.hpp isa/code/opcode.hpp isa/code/operation.hpp
-    isa/program.hpp isa/record/recording.hpp isa/workload.hpp
-    isa/support/checked.hpp isa/support/error.hpp isa/support/files.hpp isa/support/random.hpp
-    sim/cli/command_line.hpp sim/machine/machine.hpp sim/result.hpp sim/settings.hpp sim/simulator.hpp sim/version.hpp)
+# docs/library.md says which of these headers are for users.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS isa/*.hpp sim/*.hpp)
+target_sources(spansim_library INTERFACE FILE_SET HEADERS FILES spansim.hpp ${headers})
 
 # Modules call into the executable, so it holds and exports all of isa/ and of the linked workloads.
 add_executable(spansim_executable sim/cli/main.cpp)

@@ -19,8 +19,8 @@ std::string file_refusal(const std::string& text) {
 
 TEST_CASE("course has the course's latencies, and intervals follow from them") {
     const Machine machine = machine_with("latency.fpsqrt=20 interval.fxdiv=3");
-    CHECK(machine.core.latency.values == std::array<Cycles, 12>{4, 2, 16, 2, 2, 1, 1, 1, 1, 16, 20, 2});
-    CHECK(machine.core.interval.values == std::array<Cycles, 12>{1, 1, 16, 1, 1, 1, 1, 1, 1, 3, 20, 1});
+    CHECK(machine.core.latency.values == std::array<Cycles, 13>{4, 2, 16, 2, 2, 1, 1, 1, 1, 16, 20, 2, 6});
+    CHECK(machine.core.interval.values == std::array<Cycles, 13>{1, 1, 16, 1, 1, 1, 1, 1, 1, 3, 20, 1, 1});
     CHECK(machine.cores == 1);
     CHECK(machine.memory.banks == 0);
     CHECK(!machine.clock_mhz);

@@ -11,12 +11,12 @@ namespace spansim::cnn {
 namespace {
 
 using namespace test;
-using Floats = std::vector<float>;
+using Values = std::vector<float>;
 
 /// A .mat data set for `text_config`.
-std::string text_data(const Folder& folder, const std::string& name, const Floats& labels, float value = 1) {
+std::string text_data(const Folder& folder, const std::string& name, const Values& labels, float value = 1) {
     const auto rows = std::ssize(labels);
-    return write_mat(folder, name, {{"Z", {rows, 12}, Floats(rows * 12, value)}, {"y", {1, rows}, labels}});
+    return write_mat(folder, name, {{"Z", {rows, 12}, Values(rows * 12, value)}, {"y", {1, rows}, labels}});
 }
 
 std::string idx(const std::vector<char>& extents, const std::string& values) {
@@ -25,8 +25,8 @@ std::string idx(const std::vector<char>& extents, const std::string& values) {
     return bytes + values;
 }
 
-Floats row_of(const RowWriter& writer, std::int64_t row, std::size_t size) {
-    Floats values(size, -1);
+Values row_of(const RowWriter& writer, std::int64_t row, std::size_t size) {
+    Values values(size, -1);
     writer(row, values);
     return values;
 }
@@ -104,7 +104,7 @@ TEST_CASE("cnn: data and weights that do not suit the net are refused") {
         return refusal({{"net", net}, {flag, value}});
     };
     const auto mat = [&](const std::vector<std::pair<std::string, MatShape>>& shapes) {
-        const Floats zeros(100);
+        const Values zeros(100);
         std::vector<MatVariable> variables;
         variables.reserve(shapes.size());
         for (const auto& [name, shape] : shapes)
@@ -147,10 +147,10 @@ TEST_CASE("cnn: text becomes embeddings and any number of classes, sorted as str
                                    {{3, 1}, 2});
     CHECK(file.names == std::vector<std::string>{"10", "9"});
     const Dataset data = classified(std::move(file), {"10", "8", "9"});
-    CHECK(row_of(data.features, 0, 6) == Floats{1, 2, 0, 0, 3, 4});
-    CHECK(row_of(data.features, 1, 6) == Floats{3, 4, 0, 0, 0, 0});
-    CHECK(row_of(data.targets, 0, 3) == Floats{1, 0, 1});
-    CHECK(row_of(data.targets, 1, 3) == Floats{0, 0, 0});
+    CHECK(row_of(data.features, 0, 6) == Values{1, 2, 0, 0, 3, 4});
+    CHECK(row_of(data.features, 1, 6) == Values{3, 4, 0, 0, 0, 0});
+    CHECK(row_of(data.targets, 0, 3) == Values{1, 0, 1});
+    CHECK(row_of(data.targets, 1, 3) == Values{0, 0, 0});
 }
 
 TEST_CASE("cnn: a test row is right if its best class is among its labels") {
@@ -176,7 +176,7 @@ TEST_CASE("cnn: IDX images find their labels, and are stored column by column") 
     };
     CHECK_CONTAINS(message_of<InputError>([&] { read({images}); }), "found no labels file");
     folder.write("my-labels.idx1", idx({1}, "\7"));
-    CHECK(row_of(read({images}).features, 0, 6) == Floats{1, 4, 2, 5, 3, 6});
+    CHECK(row_of(read({images}).features, 0, 6) == Values{1, 4, 2, 5, 3, 6});
     CHECK(read({images}).names == std::vector<std::string>{"7"});
     CHECK_CONTAINS(message_of<InputError>([&] { read({images}, 4); }), "the images are 2 x 3 x 1");
     CHECK_CONTAINS(
@@ -187,7 +187,7 @@ TEST_CASE("cnn: IDX images find their labels, and are stored column by column") 
 TEST_CASE("mnist-train: weights are read and saved neuron by neuron, with pixels row by row") {
     const Folder folder;
     // Hidden neuron 3 doubles pixel 5, and output 7 adds its bias to that.
-    Floats weights(mnist::weight_count);
+    Values weights(mnist::weight_count);
     weights[3 * 785 + 5] = 2;
     weights[1000 * 785 + 7 * 1001 + 3] = 1;
     weights[1000 * 785 + 7 * 1001 + 1000] = 0.5;
