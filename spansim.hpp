@@ -4,6 +4,7 @@
 
 #include "isa/program.hpp"
 #include "isa/support/random.hpp"
+#include "isa/tile_option.hpp"
 #include "isa/workload.hpp"
 #include "sim/cli/command_line.hpp"
 #include "sim/settings.hpp"

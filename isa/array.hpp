@@ -11,7 +11,8 @@ namespace spansim {
 using Shape = std::vector<std::int64_t>;
 
 template <class T>
-concept ArrayElement = std::same_as<T, float> || std::same_as<T, std::int32_t> || std::same_as<T, std::uint8_t>;
+concept ArrayElement = std::same_as<T, float> || std::same_as<T, std::int32_t> || std::same_as<T, std::uint8_t> ||
+    std::same_as<T, std::int8_t>;
 
 namespace detail {
 
@@ -24,7 +25,7 @@ struct Subscript {
         if constexpr (std::convertible_to<Value, Index>)
             return {Index(value).affine(), {}};
         else
-            return {{}, IntExpression(std::forward<Value>(value)).release()};
+            return {{}, expression_of<std::int32_t>(std::forward<Value>(value)).release()};
     }
 };
 
@@ -57,6 +58,8 @@ class Element {
     using Value = std::conditional_t<is_float, FloatExpression, IntExpression>;
 
 public:
+    using KernelType = typename Value::KernelType;
+
     explicit Element(detail::Place place) : place_(std::move(place)) {}
     Element(const Element&) = delete;
 
@@ -69,6 +72,18 @@ public:
     void operator+=(Value value) && { update(is_float ? Opcode::fadd : Opcode::iadd, std::move(value)); }
     void operator-=(Value value) && { update(is_float ? Opcode::fsub : Opcode::isub, std::move(value)); }
     void operator*=(Value value) && { update(is_float ? Opcode::fmul : Opcode::imul, std::move(value)); }
+    void operator/=(Value value) && { update(is_float ? Opcode::fdiv : Opcode::idiv, std::move(value)); }
+    void operator++() && { std::move(*this) += 1; }
+    void operator++(int) && { std::move(*this) += 1; }
+    void operator--() && { std::move(*this) -= 1; }
+    void operator--(int) && { std::move(*this) -= 1; }
+    IntExpression operator!() && { return std::move(*this) == 0; }
+
+    // The rest are compile errors.
+    operator Value() const& { return detail::refuse_auto<KernelType>(), 0; }
+    void operator=(auto&&) & { detail::refuse_auto<KernelType>(); }
+    void operator=(detail::OtherType<KernelType> auto&& value) && { detail::refuse_mixing<T, decltype(value)>(); }
+    explicit operator bool() const { return detail::refuse_condition<KernelType>(), false; }
 
 private:
     void update(Opcode opcode, Value value) { detail::update(place_, opcode, std::move(value).release()); }
@@ -77,7 +92,7 @@ private:
 };
 
 /// A handle to an array in the simulated memory; Program makes them. Copies and views name the same elements.
-/// Bytes load as integers from 0 to 255, and a store keeps the low 8 bits.
+/// 8-bit elements load as integers, 0 to 255 or -128 to 127, and a store keeps the low 8 bits.
 template <ArrayElement T>
 class Array {
 public:
@@ -85,6 +100,7 @@ public:
     explicit Array(detail::View view) : view_(std::move(view)) {}
 
     /// One subscript an axis: an Index or a constant, which is free, or any integer value (a gather or scatter).
+    /// Each must lie within its own axis.
     template <class... Subscripts>
     Element<T> operator()(Subscripts&&... subscripts) const {
         return Element<T>({view_, {detail::Subscript::of(std::forward<Subscripts>(subscripts))...}});
@@ -93,6 +109,13 @@ public:
     /// A row-major view with another shape, from the same first element.
     Array reshaped(Shape shape) const {
         return Array(detail::View::row_major(view_.array, std::move(shape), view_.start));
+    }
+
+    /// A row-major array as one axis, along which a subscript runs on from each row into the next.
+    Array flat() const {
+        std::int64_t size = 1;
+        for (const auto extent : shape()) size *= extent;
+        return reshaped({size});
     }
 
     /// A view whose element (i, j, ...) is element start + i x strides[0] + j x strides[1] + ... of the array.

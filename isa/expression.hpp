@@ -15,6 +15,8 @@ namespace spansim {
 /// An affine function of loop and instance indices. It is free as a subscript.
 class Index {
 public:
+    using KernelType = std::int32_t;
+
     template <std::integral T>
     Index(T constant) : affine_{static_cast<std::int64_t>(constant), {}} {}
     explicit Index(Affine affine) : affine_(std::move(affine)) {}
@@ -33,6 +35,8 @@ Index operator*(const Index& a, std::integral auto factor) { return a.scaled(sta
 Index operator*(std::integral auto factor, const Index& a) { return a * factor; }
 
 template <class T>
+class Expression;
+template <class T>
 class Variable;
 
 namespace detail {
@@ -46,6 +50,61 @@ Emit index_value(Affine affine);
 Emit register_value(Register reg);
 Register new_variable(Opcode move, const Emit& value);
 void assign(Register target, Opcode move, const Emit& value);
+/// As new_variable, but the move is left out of the kernel if nothing reads what it wrote.
+Register new_variable_if_read(Opcode move, const Emit& value);
+/// The register of a variable that is constructed by std::move: `source` itself if the kernel makes no more use of
+/// that, and otherwise a copy.
+Register moved_variable(Opcode move, Register source);
+
+/// An Index, an Expression, a Variable or an Element whose value is a T.
+template <class Value, class T>
+concept KernelValueOf = std::same_as<typename std::remove_cvref_t<Value>::KernelType, T>;
+template <class Value>
+concept KernelValue = KernelValueOf<Value, float> || KernelValueOf<Value, std::int32_t>;
+template <class Value>
+concept FloatValue = KernelValueOf<Value, float> || std::floating_point<std::remove_cvref_t<Value>>;
+
+/// Whether a Value is a float where T is an integer, or the other way round.
+template <class Value, class T>
+concept OtherType = (std::same_as<T, float> && KernelValueOf<Value, std::int32_t>) ||
+                    (std::same_as<T, std::int32_t> && FloatValue<Value>);
+template <class A, class B>
+concept Mixed = (KernelValueOf<A, std::int32_t> && FloatValue<B>) ||
+                (FloatValue<A> && KernelValueOf<B, std::int32_t>);
+/// What may stand where a T is wanted. The other type is let in only to be refused with advice.
+template <class Value, class T>
+concept ValueFor = std::convertible_to<Value, Expression<T>> || OtherType<Value, T>;
+
+// The usual slips end in one of these functions, so that the compiler's only error says what to write.
+template <class...>
+inline constexpr bool never = false;
+template <class... Culprits>
+void refuse_auto() {
+    static_assert(
+        never<Culprits...>,
+        "spansim: name a kernel's value as 'Float x = ...' or 'Int n = ...', not with auto, float or int");
+}
+template <class... Culprits>
+void refuse_condition() {
+    static_assert(never<Culprits...>,
+                  "spansim: C++'s own if, while, ?:, && and || cannot test a kernel's value; write k.when(test, "
+                  "[&] {...}), k.loop_while, select(test, a, b), & or |");
+}
+template <class... Culprits>
+void refuse_mixing() {
+    static_assert(never<Culprits...>,
+                  "spansim: floats and integers do not mix in a kernel; write to_float(n) or to_int(x)");
+}
+
+template <class T, class Value>
+Expression<T> expression_of(Value&& value) {
+    if constexpr (OtherType<Value, T>) {
+        refuse_mixing<T, Value>();
+        return 0;
+    } else {
+        return std::forward<Value>(value);
+    }
+}
 
 }  // namespace detail
 
@@ -54,6 +113,8 @@ void assign(Register target, Opcode move, const Emit& value);
 template <class T>
 class Expression {
 public:
+    using KernelType = T;
+
     template <class Number>
     requires std::is_arithmetic_v<Number> &&
         (std::same_as<T, float> || std::integral<Number>)Expression(Number number)
@@ -66,9 +127,13 @@ public:
     explicit Expression(detail::Emit emit) : emit_(std::move(emit)) {}
 
     Expression(Expression&&) noexcept = default;
-    Expression(const Expression&) = delete;
 
     detail::Emit release() && { return std::move(emit_); }
+
+    // The rest are compile errors.
+    Expression(const Expression&) { detail::refuse_auto<T>(); }
+    void operator=(auto&&) const { detail::refuse_auto<T>(); }
+    explicit operator bool() const { return detail::refuse_condition<T>(), false; }
 
 private:
     detail::Emit emit_;
@@ -116,6 +181,8 @@ IntExpression operator==(IntExpression a, IntExpression b);
 IntExpression operator!=(IntExpression a, IntExpression b);
 IntExpression operator-(IntExpression a);
 IntExpression operator!(IntExpression a);
+IntExpression max(IntExpression a, IntExpression b);
+IntExpression min(IntExpression a, IntExpression b);
 
 /// test ? a : b with no branch: both sides are computed.
 FloatExpression select(IntExpression test, FloatExpression a, FloatExpression b);
@@ -124,43 +191,76 @@ IntExpression select_int(IntExpression test, IntExpression a, IntExpression b);
 FloatExpression to_float(IntExpression a);
 /// Toward zero, saturating.
 IntExpression to_int(FloatExpression a);
+/// To the nearest integer, a tie to the even one, saturating.
+IntExpression to_nearest_int(FloatExpression a);
 IntExpression float_bits(FloatExpression a);
 FloatExpression from_bits(IntExpression a);
 
 /// A register. Setting it to a constant or to another variable costs a move, so pass it by reference.
 template <class T>
 class Variable {
+    static constexpr bool is_integer = std::same_as<T, std::int32_t>;
+
 public:
-    template <std::convertible_to<Expression<T>> Value>
+    using KernelType = T;
+
+    /// Zero, at no cost if it is set before it is read.
+    Variable() : reg_(detail::new_variable_if_read(move, emit_of(0))) {}
+    template <detail::ValueFor<T> Value>
     // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the constraint rules that out.
     requires(!std::same_as<std::remove_cvref_t<Value>, Variable>) Variable(Value&& value)
         : reg_(detail::new_variable(move, emit_of(std::forward<Value>(value)))) {}
     Variable(const Variable& other) : reg_(detail::new_variable(move, emit_of(other))) {}
-    Variable(Variable&&) noexcept = default;
+    Variable(Variable&& other) noexcept : reg_(detail::moved_variable(move, other.reg_)) {}
     ~Variable() = default;
 
     // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): x = x is a move like any other.
     Variable& operator=(const Variable& other) { return set(other); }
-    template <std::convertible_to<Expression<T>> Value>
+    template <detail::ValueFor<T> Value>
     Variable& operator=(Value&& value) {
-        set(std::forward<Value>(value));
+        set(detail::expression_of<T>(std::forward<Value>(value)));
         return *this;
     }
-    Variable& operator+=(Expression<T> value) { return set(Expression<T>(*this) + std::move(value)); }
-    Variable& operator-=(Expression<T> value) { return set(Expression<T>(*this) - std::move(value)); }
-    Variable& operator*=(Expression<T> value) { return set(Expression<T>(*this) * std::move(value)); }
-    Variable& operator/=(Expression<T> value) { return set(Expression<T>(*this) / std::move(value)); }
+    Variable& operator+=(Expression<T> value) { return set(*this + std::move(value)); }
+    Variable& operator-=(Expression<T> value) { return set(*this - std::move(value)); }
+    Variable& operator*=(Expression<T> value) { return set(*this * std::move(value)); }
+    Variable& operator/=(Expression<T> value) { return set(*this / std::move(value)); }
+    Variable& operator%=(Expression<T> value) requires is_integer { return set(*this % std::move(value)); }
+    Variable& operator&=(Expression<T> value) requires is_integer { return set(*this & std::move(value)); }
+    Variable& operator|=(Expression<T> value) requires is_integer { return set(*this | std::move(value)); }
+    Variable& operator^=(Expression<T> value) requires is_integer { return set(*this ^ std::move(value)); }
+    Variable& operator<<=(Expression<T> value) requires is_integer { return set(*this << std::move(value)); }
+    Variable& operator>>=(Expression<T> value) requires is_integer { return set(*this >> std::move(value)); }
+
+    Variable& operator++() { return *this += 1; }
+    Variable& operator--() { return *this -= 1; }
+    /// These give the old value, which costs a move only if it is used.
+    Expression<T> operator++(int) { return add_after_reading(1); }
+    Expression<T> operator--(int) { return add_after_reading(-1); }
+
+    IntExpression operator!() const { return *this == 0; }
+    /// A compile error.
+    explicit operator bool() const { return detail::refuse_condition<T>(), false; }
 
     Register reg() const { return reg_; }
 
 private:
-    static constexpr Opcode move = std::same_as<T, float> ? Opcode::fmove : Opcode::imove;
+    static constexpr Opcode move = is_integer ? Opcode::imove : Opcode::fmove;
 
-    static detail::Emit emit_of(Expression<T> value) { return std::move(value).release(); }
+    template <class Value>
+    static detail::Emit emit_of(Value&& value) {
+        return detail::expression_of<T>(std::forward<Value>(value)).release();
+    }
 
     Variable& set(Expression<T> value) {
         detail::assign(reg_, move, std::move(value).release());
         return *this;
+    }
+
+    Expression<T> add_after_reading(int amount) {
+        const Register old = detail::new_variable_if_read(move, emit_of(*this));
+        *this += amount;
+        return Expression<T>(detail::register_value(old));
     }
 
     Register reg_;
@@ -168,5 +268,43 @@ private:
 
 using Float = Variable<float>;
 using Int = Variable<std::int32_t>;
+
+namespace detail {
+
+template <class Target>
+inline constexpr bool is_variable = std::same_as<Target, Float> || std::same_as<Target, Int>;
+/// The target of += and its kin is a C++ number or a value named with auto.
+template <class Target, class Value>
+concept NoRegister =
+    std::is_lvalue_reference_v<Target> && !is_variable<std::remove_cvref_t<Target>> &&
+    !std::same_as<std::remove_cvref_t<Target>, Index> &&
+    (KernelValue<Target> || (std::is_arithmetic_v<std::remove_cvref_t<Target>> && KernelValue<Value>));
+template <class Target, class Value>
+concept MixedTarget =
+    !NoRegister<Target, Value> && OtherType<Value, typename std::remove_cvref_t<Target>::KernelType>;
+
+}  // namespace detail
+
+// Each of the following is a compile error.
+// clang-format off
+#define SPANSIM_REFUSE_MIXING(NAME, RESULT) \
+    template <class A, class B> requires detail::Mixed<A, B> \
+    RESULT NAME(A&&, B&&) { return detail::refuse_mixing<A, B>(), 0; }
+#define SPANSIM_REFUSE_UPDATE(NAME) \
+    template <class A, class B> requires detail::NoRegister<A, B> \
+    void NAME(A&&, B&&) { detail::refuse_auto<float>(); } \
+    template <class A, class B> requires detail::MixedTarget<A, B> \
+    void NAME(A&&, B&&) { detail::refuse_mixing<A, B>(); }
+SPANSIM_REFUSE_MIXING(operator+, FloatExpression) SPANSIM_REFUSE_MIXING(operator-, FloatExpression)
+SPANSIM_REFUSE_MIXING(operator*, FloatExpression) SPANSIM_REFUSE_MIXING(operator/, FloatExpression)
+SPANSIM_REFUSE_MIXING(max, FloatExpression) SPANSIM_REFUSE_MIXING(min, FloatExpression)
+SPANSIM_REFUSE_MIXING(operator<, IntExpression) SPANSIM_REFUSE_MIXING(operator<=, IntExpression)
+SPANSIM_REFUSE_MIXING(operator>, IntExpression) SPANSIM_REFUSE_MIXING(operator>=, IntExpression)
+SPANSIM_REFUSE_MIXING(operator==, IntExpression) SPANSIM_REFUSE_MIXING(operator!=, IntExpression)
+SPANSIM_REFUSE_UPDATE(operator+=) SPANSIM_REFUSE_UPDATE(operator-=)
+SPANSIM_REFUSE_UPDATE(operator*=) SPANSIM_REFUSE_UPDATE(operator/=)
+#undef SPANSIM_REFUSE_MIXING
+#undef SPANSIM_REFUSE_UPDATE
+// clang-format on
 
 }  // namespace spansim

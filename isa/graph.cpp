@@ -1,6 +1,9 @@
 #include "isa/graph.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
 
 #include "isa/build/builder.hpp"
 #include "isa/support/text.hpp"
@@ -57,6 +60,24 @@ Task Task::quota(std::int64_t quota) const {
     return *this;
 }
 
+Task Task::tile(Shape factors) const {
+    constexpr std::int64_t largest_block = 4096;
+    auto& task = edit();
+    if (task.counted)
+        throw InputError(fmt::format("task '{}' is hand-counted, so it has no kernel to tile", task.step.name));
+    if (factors.size() != task.kernel.extents.size())
+        throw InputError(fmt::format("task '{}' has {} axes, but its tile has {} factors", task.step.name,
+                                     task.kernel.extents.size(), factors.size()));
+    std::int64_t block = 1;
+    for (const auto factor : factors)
+        if (factor < 1 || factor > largest_block || (block *= factor) > largest_block)
+            throw InputError(
+                fmt::format("task '{}' has the tile {}; expected factors from 1 with a product of at most {}",
+                            task.step.name, fmt::join(factors, "x"), with_commas(largest_block)));
+    task.tile = std::move(factors);
+    return *this;
+}
+
 Task Task::phase(Phase phase) const {
     edit().step.phase = phase;
     return *this;
@@ -90,6 +111,11 @@ Task Graph::add(std::string name, KernelCode kernel) {
     task.kernel = std::move(kernel);
     definition_->plan.reset();
     return {definition_, static_cast<TaskId>(definition_->tasks.size() - 1)};
+}
+
+void Graph::add_input(ArrayId array) {
+    auto& inputs = definition_->inputs;
+    if (!std::ranges::binary_search(inputs, array)) inputs.insert(std::ranges::lower_bound(inputs, array), array);
 }
 
 }  // namespace spansim

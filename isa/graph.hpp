@@ -37,12 +37,14 @@ struct TaskDefinition {
     std::vector<TaskId> predecessors;
     KernelCode kernel;  ///< of a hand-counted task, only the extents
     std::function<void(Counter&, std::int64_t)> counted;
+    Shape tile;  ///< empty, or a factor for each instance axis
 };
 
 struct GraphPlan;
 
 struct GraphDefinition {
     std::vector<TaskDefinition> tasks;
+    std::vector<ArrayId> inputs;      ///< sorted; see Graph::input
     std::shared_ptr<GraphPlan> plan;  ///< what Program worked out for the tasks as they now stand
 };
 
@@ -63,6 +65,10 @@ public:
     Task grain(std::uint32_t grain) const;
     /// A new extent, which may be 0, for the first axis of a duplicable task.
     Task quota(std::int64_t quota) const;
+    /// Makes an instance compute a block of the original instances in registers, with a factor for each axis. Loads
+    /// and computations that they share are done once, and no value changes. Blocks cut short by an edge become
+    /// further tasks of the same step. A kernel with `when`, `loop_while` or computed loop bounds stays as it is.
+    Task tile(Shape factors) const;
     /// Labels for the task's step: results are also totalled by each.
     Task phase(Phase phase) const;
     Task group(std::string group) const;
@@ -98,8 +104,18 @@ public:
     /// A task from Kernel::record, for a number of axes that is known only at run time.
     Task add(std::string name, KernelCode kernel);
 
+    /// Says that the host fills this array before every run of the graph, which matters to off-chip memory. A graph
+    /// that names its inputs promises that its `before` hook writes no others and its `after` hook none, so
+    /// --timing-only need not call them to find out.
+    template <ArrayElement T>
+    void input(const Array<T>& array) {
+        add_input(array.id());
+    }
+
 private:
     friend class Program;
+
+    void add_input(ArrayId array);
 
     std::shared_ptr<detail::GraphDefinition> definition_ = std::make_shared<detail::GraphDefinition>();
 };

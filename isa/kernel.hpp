@@ -22,6 +22,12 @@ public:
     void loop(IntExpression end, const LoopBody& body);
     /// for (i = begin; i < end; ++i). The bounds are read once.
     void loop(IntExpression begin, IntExpression end, const LoopBody& body);
+    /// for (i = begin; i < end; i += step), or with a negative step, while i > end. Bounds that are not constants
+    /// cost a few instructions more, which count the iterations.
+    template <class Begin>
+    void loop(Begin&& begin, IntExpression end, std::int64_t step, const LoopBody& body) {
+        stepped_loop(detail::Subscript::of(std::forward<Begin>(begin)), std::move(end), step, body);
+    }
     /// for (i = 0; i < limit && test(); ++i)
     void loop_while(std::int32_t limit, const std::function<IntExpression()>& test, const LoopBody& body);
     /// if (test) body else otherwise
@@ -29,6 +35,8 @@ public:
 
 private:
     Kernel() = default;
+
+    void stepped_loop(const detail::Subscript& begin, IntExpression end, std::int64_t step, const LoopBody& body);
 };
 
 /// e^x, within 2 units in the last place; 0 below -87.3 and infinity above 88.7.
@@ -37,5 +45,13 @@ FloatExpression exp(FloatExpression x);
 FloatExpression log(FloatExpression x);
 /// log(1 + x) for finite x > -1, accurate for small x too.
 FloatExpression log1p(FloatExpression x);
+/// The hyperbolic tangent, the error function and 1 / (1 + e^-x), each within 4 units in the last place.
+FloatExpression tanh(FloatExpression x);
+FloatExpression erf(FloatExpression x);
+FloatExpression sigmoid(FloatExpression x);
+/// The nearest whole number, a tie going to the even one; the one at or below x; the one at or above x.
+FloatExpression rint(FloatExpression x);
+FloatExpression floor(FloatExpression x);
+FloatExpression ceil(FloatExpression x);
 
 }  // namespace spansim

@@ -2,25 +2,29 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "isa/graph.hpp"
 
 namespace spansim {
 
 /// Which runs of a graph something applies to.
-enum class Runs : std::uint8_t { none, first, all };
+enum class Runs : std::uint8_t { none, all };
 
 struct ExecutionOptions {
-    /// The runs that compute values. Short of `all`, a program whose instructions depend on them throws
-    /// NeedsValues.
+    /// The runs that compute values. With `none`, a program whose instructions depend on them throws NeedsValues.
     Runs values = Runs::all;
-    /// The runs that keep snapshots for their gathers, as banked memory needs; at most `values`.
-    /// With `first`, later runs of a graph are recorded with the first one's snapshots.
+    /// The runs that record all that banked or off-chip memory needs: snapshots for their gathers, and what the
+    /// host writes. This executes tasks and calls hooks where it must, even without `values`.
     Runs capture = Runs::none;
     /// Use the scalar interpreter, the oracle for the tuned one.
     bool reference = false;
+    /// With `capture` but no `values`, only these arrays (sorted) are computed, or all if none are given. The
+    /// function `address_sources` finds them in an earlier recording of the same program.
+    std::optional<std::vector<ArrayId>> address_sources = {};
 };
 
 /// The host's side of a simulated program: it declares arrays, fills them at no cost, and runs graphs one after
@@ -46,7 +50,7 @@ public:
     }
 
     /// All the elements of an array, whatever the view. The span stays good, but for a scratch array only
-    /// until its hook returns.
+    /// until its hook returns. Off-chip memory takes each call to mean that the whole array is filled anew.
     template <ArrayElement T>
     std::span<T> write(const Array<T>& array) {
         const auto bytes = host_bytes(array.id(), true);
@@ -64,6 +68,14 @@ public:
     bool computes_values() const;
     /// Whether any run reads the arrays. If not, there is no need to fill them.
     bool needs_inputs() const;
+    /// The same for one array. Ask it just where the array is to be filled: asking counts as a write by the host.
+    template <ArrayElement T>
+    bool needs_input(const Array<T>& array) const {
+        return needs_contents(array.id());
+    }
+    /// False if GraphRecord::host_written may lack something, because hooks were skipped or `needs_inputs` was
+    /// false.
+    bool saw_all_host_writes() const;
 
     /// Runs a graph to its end. Throws ProgramFault for a race or an access out of bounds.
     void run(const Graph& graph);
@@ -83,10 +95,12 @@ private:
     template <class T>
     static constexpr ElementType type_of = std::same_as<T, float>          ? ElementType::float32
                                            : std::same_as<T, std::int32_t> ? ElementType::int32
+                                           : std::same_as<T, std::int8_t>  ? ElementType::signed_byte
                                                                            : ElementType::byte;
 
     detail::View declare(ArrayInfo array, Shape shape);
     std::span<std::byte> host_bytes(ArrayId array, bool writing);
+    bool needs_contents(ArrayId array) const;
 
     struct State;
     std::unique_ptr<State> state_;

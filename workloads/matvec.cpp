@@ -3,6 +3,7 @@
 #include "isa/program.hpp"
 #include "isa/support/parallel.hpp"
 #include "isa/support/random.hpp"
+#include "isa/tile_option.hpp"
 #include "workloads/workloads.hpp"
 
 namespace spansim {
@@ -24,11 +25,14 @@ Outcome run_matvec(Program& program, const Arguments& arguments) {
 
     Graph graph;
     // output = weights x input
-    graph.parallel("matvec", {rows}, [&](Kernel& k, const Index& i) {
-        Float sum = 0;
-        k.loop(cols, [&](const Index& j) { sum += weights(i, j) * input(j); });
-        output(i) = sum;
-    });
+    graph
+        .parallel("matvec", {rows},
+                  [&](Kernel& k, const Index& i) {
+                      Float sum = 0;
+                      k.loop(cols, [&](const Index& j) { sum += weights(i, j) * input(j); });
+                      output(i) = sum;
+                  })
+        .tile({tile_of(arguments).rows});
 
     if (program.needs_inputs()) {
         generate(program.write(weights), Random(1));
@@ -52,7 +56,7 @@ Workload matvec_workload() {
     return {"matvec",
             "a matrix times a vector, a row an instance",
             {Option::integer("rows", "rows of the matrix", 1000, 1, longest),
-             Option::integer("cols", "columns of the matrix", 784, 1, longest)},
+             Option::integer("cols", "columns of the matrix", 784, 1, longest), tile_option()},
             run_matvec};
 }
 

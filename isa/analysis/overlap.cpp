@@ -135,6 +135,15 @@ private:
         }
         for (const auto& subscript : access.computed)
             add_term(footprint.others, {subscript.stride, 0, subscript.extent - 1});
+        footprint.may_leave_axis = std::ranges::any_of(access.checked, [&](const AffineSubscript& subscript) {
+            Wide least = subscript.affine.constant, most = least;
+            for (IndexId index = 0; index < subscript.affine.coefficients.size(); ++index) {
+                const Wide coefficient = subscript.affine.coefficients[index];
+                least += coefficient * (coefficient < 0 ? ranges_[index].high : ranges_[index].low);
+                most += coefficient * (coefficient < 0 ? ranges_[index].low : ranges_[index].high);
+            }
+            return least < 0 || most >= subscript.extent;
+        });
     }
 
     std::size_t axes_;
@@ -147,7 +156,7 @@ std::vector<Footprint> footprints(const KernelCode& kernel) { return FootprintCo
 
 bool may_leave_bounds(std::span<const Footprint> footprints, std::span<const ArrayInfo> arrays) {
     return std::ranges::any_of(footprints, [&](const Footprint& footprint) {
-        return footprint.first < 0 || footprint.last >= arrays[footprint.array].size;
+        return footprint.may_leave_axis || footprint.first < 0 || footprint.last >= arrays[footprint.array].size;
     });
 }
 

@@ -22,6 +22,7 @@ struct Footprint {
     std::vector<Term> axes;    ///< one for each instance axis
     std::vector<Term> others;  ///< loops and computed subscripts
     __int128_t first = 0, last = 0;
+    bool may_leave_axis = false;  ///< an affine subscript may lie outside its own axis
 };
 
 /// Those of all accesses that can run.

@@ -1,5 +1,6 @@
 #include "isa/analysis/slice.hpp"
 
+#include <map>
 #include <set>
 
 namespace spansim {
@@ -67,5 +68,28 @@ private:
 Slice control_slice(const KernelCode& kernel) { return Slicer(kernel, false).slice; }
 
 Slice address_slice(const KernelCode& kernel) { return Slicer(kernel, true).slice; }
+
+std::vector<ArrayId> address_sources(std::span<const KernelCode> kernels) {
+    std::vector<ArrayId> unvisited;
+    std::map<ArrayId, std::set<ArrayId>> computed_from;
+    for (const KernelCode& kernel : kernels) {
+        if (has_gathers(kernel))
+            for (const ArrayId array : address_slice(kernel).arrays_read) unvisited.push_back(array);
+        std::set<ArrayId> read, written;
+        for_each_instruction(kernel.body, [&](const Instruction& instruction) {
+            if (instruction.touches_memory())
+                (instruction.is_load() ? read : written).insert(instruction.access.array);
+        });
+        for (const ArrayId array : written) computed_from[array].insert(read.begin(), read.end());
+    }
+    std::set<ArrayId> sources;
+    while (!unvisited.empty()) {
+        const ArrayId array = unvisited.back();
+        unvisited.pop_back();
+        if (sources.insert(array).second)
+            unvisited.insert(unvisited.end(), computed_from[array].begin(), computed_from[array].end());
+    }
+    return {sources.begin(), sources.end()};
+}
 
 }  // namespace spansim

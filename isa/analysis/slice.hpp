@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "isa/code/code.hpp"
@@ -19,5 +20,8 @@ Slice control_slice(const KernelCode& kernel);
 /// What decides the Path and the computed subscripts. A gather or scatter that is not itself needed stays as a
 /// move that keeps its Access, so that an interpreter still sees every offset.
 Slice address_slice(const KernelCode& kernel);
+
+/// The arrays whose contents can reach a computed subscript of these kernels, in whatever order they run; sorted.
+std::vector<ArrayId> address_sources(std::span<const KernelCode> kernels);
 
 }  // namespace spansim

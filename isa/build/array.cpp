@@ -22,7 +22,11 @@ Access address_of(const Place& place) {
         const Subscript& subscript = place.subscripts[axis];
         const std::int64_t stride = view.strides[axis];
         affine = affine + Index(subscript.affine) * stride;
-        if (!subscript.computed) continue;
+        if (!subscript.computed) {
+            builder.check_scope(subscript.affine);
+            access.checked.push_back({subscript.affine, axis, view.shape[axis]});
+            continue;
+        }
 
         Operand term = subscript.computed();
         if (!term.is_register()) term = builder.emit(Opcode::imove, {term});
@@ -35,7 +39,6 @@ Access address_of(const Place& place) {
         access.offset = term.value;
     }
     access.affine = affine.affine();
-    builder.check_scope(access.affine);
     return access;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "isa/code/code.hpp"
@@ -15,6 +16,8 @@ public:
 
     /// Throws InputError outside a kernel's body.
     static Builder& current();
+    /// Null outside a kernel's body.
+    static Builder* current_if_any();
 
     Register new_register() { return code.register_count++; }
     IndexId open_index();
@@ -28,10 +31,16 @@ public:
     KernelCode& code;
     Block* block;
     std::vector<bool> in_scope;  ///< by IndexId
+    /// The results of the moves that `drop_needless_moves` may leave out.
+    std::set<Register> moved_by_cpp, needed_only_if_read;
 
 private:
     Builder* outer_;
 };
+
+/// Finishes a kernel. A move from `moved_variable` goes if its source is not used again, and the two variables
+/// then share a register. A move from `new_variable_if_read` goes if nothing can read what it wrote.
+void drop_needless_moves(const Builder& builder);
 
 /// Throws InputError unless an index can count up to `extent`.
 void check_extent(std::int64_t extent);

@@ -1,4 +1,4 @@
-// exp and log, written in the instruction set so that they are charged like any other code.
+// The elementary functions, written in the instruction set so that they are charged like any other code.
 
 #include <initializer_list>
 #include <limits>
@@ -62,10 +62,62 @@ FloatExpression log1p_of(const Float& x) {
     return log_of(u) + (x - (u - 1)) / u;
 }
 
+/// `magnitude`, which is not negative, with the sign of x.
+FloatExpression with_sign_of(const Float& x, FloatExpression magnitude) {
+    return from_bits(float_bits(std::move(magnitude)) | (float_bits(x) & std::numeric_limits<std::int32_t>::min()));
+}
+
+/// Near 0, x + x^3 p(x^2) for a minimax p. Elsewhere 1 - 2 / (e^2|x| + 1), which would cancel near 0.
+FloatExpression tanh_of(const Float& x) {
+    const Float size = abs(x);
+    const Float square = x * x;
+    const Float near = size + size * square *
+                                  polynomial(square, {-0.00571601426F, 0.0206495783F, -0.0537431538F, 0.133314866F,
+                                                      -0.333332837F});
+    const Float far = 1 - 2 / (exp(size + size) + 1);
+    return with_sign_of(x, select(size < 0.625F, near, far));
+}
+
+/// Below 1, x + x p(x^2). From there on 1 - e^q(|x|), where q fits log erfc up to 4; erf 4 rounds to 1.
+FloatExpression erf_of(const Float& x) {
+    const Float size = min(abs(x), 4);
+    const Float square = size * size;
+    const Float near = size + size * polynomial(square, {7.888675e-05F, -0.000802070819F, 0.0051895204F,
+                                                         -0.0268544369F, 0.112836F, -0.376126271F, 0.128379166F});
+    const Float beyond_one = size - 1;
+    const Float exponent = polynomial(beyond_one, {0.000155000061F, -0.00171763052F, 0.0097556165F, -0.0414284414F,
+                                                   -0.843134406F, -2.63896563F, -1.84960553F});
+    const Float far = 1 - exp(exponent);
+    return with_sign_of(x, select(size < 1, near, far));
+}
+
+/// The exponent is never positive, so nothing overflows.
+FloatExpression sigmoid_of(const Float& x) {
+    const Float small = exp(-abs(x));
+    return select(x >= 0, 1, small) / (1 + small);
+}
+
+/// Adding 2^23 rounds away the fraction. From 2^23 on, every float is whole.
+FloatExpression rint_of(const Float& x) {
+    const Float size = abs(x);
+    return with_sign_of(x, select(size < 0x1p23F, size + 0x1p23F - 0x1p23F, size));
+}
+
+FloatExpression floor_of(const Float& x) {
+    const Float nearest = rint_of(x);
+    return select(nearest > x, nearest - 1, nearest);
+}
+
 }  // namespace
 
 FloatExpression exp(FloatExpression x) { return deferred(std::move(x), exp_of); }
 FloatExpression log(FloatExpression x) { return deferred(std::move(x), log_of); }
 FloatExpression log1p(FloatExpression x) { return deferred(std::move(x), log1p_of); }
+FloatExpression tanh(FloatExpression x) { return deferred(std::move(x), tanh_of); }
+FloatExpression erf(FloatExpression x) { return deferred(std::move(x), erf_of); }
+FloatExpression sigmoid(FloatExpression x) { return deferred(std::move(x), sigmoid_of); }
+FloatExpression rint(FloatExpression x) { return deferred(std::move(x), rint_of); }
+FloatExpression floor(FloatExpression x) { return deferred(std::move(x), floor_of); }
+FloatExpression ceil(FloatExpression x) { return -floor(-std::move(x)); }
 
 }  // namespace spansim

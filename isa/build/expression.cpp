@@ -112,6 +112,20 @@ void assign(Register target, Opcode move, const Emit& value) {
     Builder::current().block->back().instruction.result = target;
 }
 
+Register new_variable_if_read(Opcode move, const Emit& value) {
+    const Register reg = new_variable(move, value);
+    Builder::current().needed_only_if_read.insert(reg);
+    return reg;
+}
+
+Register moved_variable(Opcode move, Register source) {
+    Builder* builder = Builder::current_if_any();
+    if (builder == nullptr || source >= builder->code.register_count) return source;
+    const Register reg = builder->emit(move, {Operand{Operand::Kind::reg, source}}).value;
+    builder->moved_by_cpp.insert(reg);
+    return reg;
+}
+
 }  // namespace detail
 
 using F = FloatExpression;
@@ -152,12 +166,15 @@ I operator==(I a, I b) { return apply<I>(Opcode::ieq, std::move(a), std::move(b)
 I operator!=(I a, I b) { return apply<I>(Opcode::ine, std::move(a), std::move(b)); }
 I operator-(I a) { return 0 - std::move(a); }
 I operator!(I a) { return std::move(a) == I(0); }
+I max(I a, I b) { return apply<I>(Opcode::imax, std::move(a), std::move(b)); }
+I min(I a, I b) { return apply<I>(Opcode::imin, std::move(a), std::move(b)); }
 
 F select(I test, F a, F b) { return apply<F>(Opcode::fselect, std::move(test), std::move(a), std::move(b)); }
 I select_int(I test, I a, I b) { return apply<I>(Opcode::iselect, std::move(test), std::move(a), std::move(b)); }
 
 F to_float(I a) { return apply<F>(Opcode::to_float, std::move(a)); }
 I to_int(F a) { return apply<I>(Opcode::to_int, std::move(a)); }
+I to_nearest_int(F a) { return apply<I>(Opcode::to_nearest_int, std::move(a)); }
 I float_bits(F a) { return apply<I>(Opcode::float_bits, std::move(a)); }
 F from_bits(I a) { return apply<F>(Opcode::from_bits, std::move(a)); }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "isa/build/builder.hpp"
 
@@ -25,6 +26,8 @@ Builder& Builder::current() {
             "Program::read and Program::write");
     return *recording;
 }
+
+Builder* Builder::current_if_any() { return recording; }
 
 IndexId Builder::open_index() {
     in_scope.push_back(true);
@@ -92,6 +95,7 @@ KernelCode Kernel::record(const Shape& extents, const std::function<void(Kernel&
     }
     Kernel kernel;
     body(kernel, indices);
+    detail::drop_needless_moves(builder);
     return code;
 }
 
@@ -115,6 +119,38 @@ void Kernel::loop(IntExpression begin, IntExpression end, const LoopBody& body) 
     loop.body = record_block([&] { body(index_at(loop.index, first)); });
     builder.in_scope[loop.index] = false;
     builder.block->push_back(std::move(loop));
+}
+
+void Kernel::stepped_loop(const detail::Subscript& begin, IntExpression end, std::int64_t step,
+                          const LoopBody& body) {
+    if (step == 0 || step != static_cast<std::int32_t>(step))
+        throw InputError(
+            fmt::format("a kernel's loop has the step {}; expected a 32-bit integer other than 0", step));
+    const Operand first = begin.computed ? begin.computed() : detail::index_value(begin.affine)();
+    const Operand last = std::move(end).release()();
+    const auto value = [](Operand operand) { return IntExpression([operand] { return operand; }); };
+    if (step == 1) return loop(value(first), value(last), body);
+
+    const std::int64_t length = std::abs(step);
+    const Operand low = step > 0 ? first : last, high = step > 0 ? last : first;
+    Operand trips;
+    if (low.is_literal() && high.is_literal()) {
+        const std::int64_t distance = std::int64_t{meaning::i(high.value)} - meaning::i(low.value);
+        trips = detail::literal(divide_up(std::max<std::int64_t>(distance, 0), length))();
+    } else {
+        IntExpression rounded_up = low.is_literal() ? value(high) + (length - 1 - meaning::i(low.value))
+                                                    : value(high) - value(low) + (length - 1);
+        const auto bits = static_cast<std::uint64_t>(length);
+        trips = (std::has_single_bit(bits) ? std::move(rounded_up) >> std::countr_zero(bits)
+                                           : std::move(rounded_up) / length)
+                    .release()();
+    }
+    const auto loop_from = [&](const Index& start) {
+        loop(value(trips), [&](const Index& trip) { body(start + trip * step); });
+    };
+    if (!begin.computed) return loop_from(Index(begin.affine));
+    // Only a loop can turn a register into an Index, so a loop of one iteration gives the start.
+    loop(value(first), value(first) + 1, loop_from);
 }
 
 void Kernel::loop_while(std::int32_t limit, const std::function<IntExpression()>& test, const LoopBody& body) {

@@ -18,7 +18,8 @@ using Register = std::uint32_t;
 /// Indices are numbered with a kernel's instance axes first, then its loops in order of appearance.
 using IndexId = std::uint32_t;
 
-enum class ElementType : std::uint8_t { float32, int32, byte };
+/// A `byte` loads as 0 to 255, and a `signed_byte` as -128 to 127.
+enum class ElementType : std::uint8_t { float32, int32, byte, signed_byte };
 
 struct ArrayInfo {
     std::string name;
@@ -26,7 +27,9 @@ struct ArrayInfo {
     std::int64_t size = 0;  ///< elements
     bool scratch = false;   ///< private to each of a graph's independent repetitions
 
-    std::int64_t element_bytes() const { return type == ElementType::byte ? 1 : 4; }
+    std::int64_t element_bytes() const {
+        return type == ElementType::float32 || type == ElementType::int32 ? 4 : 1;
+    }
     std::int64_t bytes() const { return size * element_bytes(); }
 };
 
@@ -60,6 +63,15 @@ struct ComputedSubscript {
     bool operator==(const ComputedSubscript&) const = default;
 };
 
+/// An affine subscript, kept only to be checked: it must lie in [0, extent).
+struct AffineSubscript {
+    Affine affine;
+    std::size_t axis = 0;
+    std::int64_t extent = 0;
+
+    bool operator==(const AffineSubscript&) const = default;
+};
+
 /// The element `affine` + `offset` of an array.
 struct Access {
     ArrayId array = 0;
@@ -67,6 +79,8 @@ struct Access {
     /// Set for a gather or scatter. Earlier instructions leave here the sum of the computed subscripts x strides.
     std::optional<Register> offset;
     std::vector<ComputedSubscript> computed;
+    /// These are already part of `affine`. The kernels of a Recording have none.
+    std::vector<AffineSubscript> checked = {};
 
     bool operator==(const Access&) const = default;
 };
@@ -102,6 +116,7 @@ struct Statement {
 
     /// A loop with literal bounds starts at 0, so `end.value` is its trip count.
     bool is_counted_loop() const { return kind == Kind::loop && begin.is_literal() && end.is_literal(); }
+    bool writes_register() const { return kind == Kind::instruction && !instruction.is_store(); }
     bool operator==(const Statement&) const = default;
 };
 
@@ -141,6 +156,17 @@ void for_each_instruction(BlockType& block, const Visit& visit) {
     for_each_statement(block, [&](auto& statement) {
         if (statement.kind == Statement::Kind::instruction) visit(statement.instruction);
     });
+}
+
+/// Calls `visit` on each Register that a statement itself reads, in a form that can be assigned to.
+template <class StatementType, class Visit>
+void for_each_register_read(StatementType& statement, const Visit& visit) {
+    auto& [opcode, result, operands, access] = statement.instruction;
+    for (auto* operand :
+         {&statement.begin, &statement.end, &statement.test, &operands[0], &operands[1], &operands[2]})
+        if (operand->is_register()) visit(operand->value);
+    if (access.offset) visit(*access.offset);
+    for (auto& subscript : access.computed) visit(subscript.reg);
 }
 
 /// The registers that an instruction reads, a gather's or scatter's offset included.

@@ -40,6 +40,8 @@ enum class Opcode : std::uint8_t {
     ixor,
     ishl,
     ishr,
+    imax,
+    imin,
     imove,
     iselect,
     ilt,
@@ -48,6 +50,7 @@ enum class Opcode : std::uint8_t {
     ine,
     to_float,
     to_int,
+    to_nearest_int,
     float_bits,
     from_bits,
     load,
@@ -66,6 +69,7 @@ struct OpcodeInfo {
 
 namespace meaning {
 
+// f and i read a word as a float and as an integer; w makes a word.
 constexpr float f(Word word) { return std::bit_cast<float>(word); }
 constexpr std::int32_t i(Word word) { return static_cast<std::int32_t>(word); }
 constexpr Word w(float value) { return std::bit_cast<Word>(value); }
@@ -79,6 +83,12 @@ constexpr Word truncated(float x) {
     if (x >= 0x1p31F) return sign_bit - 1;
     if (x > -0x1p31F) return w(static_cast<std::int32_t>(x));
     return x < 0 ? sign_bit : 0;
+}
+
+/// To the nearest whole number, a tie to the even one. From 2^23 on, every float is whole.
+constexpr float nearest(float x) {
+    const float rounder = x < 0 ? -0x1p23F : 0x1p23F;
+    return f(w(x) & ~sign_bit) < 0x1p23F ? x + rounder - rounder : x;
 }
 
 /// Division never traps. As on RISC-V, x / 0 = -1, x % 0 = x, and the one overflow wraps.
@@ -116,6 +126,8 @@ inline constexpr std::array table{
     OpcodeInfo{Opcode::ixor, "xor", Op::fxadd, "ii", [](Word a, Word b, Word) { return a ^ b; }},
     OpcodeInfo{Opcode::ishl, "shl", Op::fxadd, "ii", [](Word a, Word b, Word) { return a << (b & 31); }},
     OpcodeInfo{Opcode::ishr, "shr", Op::fxadd, "ii", [](Word a, Word b, Word) { return w(i(a) >> (b & 31)); }},
+    OpcodeInfo{Opcode::imax, "max", Op::fxadd, "ii", [](Word a, Word b, Word) { return i(a) < i(b) ? b : a; }},
+    OpcodeInfo{Opcode::imin, "min", Op::fxadd, "ii", [](Word a, Word b, Word) { return i(b) < i(a) ? b : a; }},
     OpcodeInfo{Opcode::imove, "move", Op::fxadd, "i", [](Word a, Word, Word) { return a; }},
     OpcodeInfo{Opcode::iselect, "select", Op::fxadd, "iii", [](Word a, Word b, Word c) { return a != 0 ? b : c; }},
     OpcodeInfo{Opcode::ilt, "lt", Op::fxadd, "ii", [](Word a, Word b, Word) { return w(i(a) < i(b)); }},
@@ -124,6 +136,7 @@ inline constexpr std::array table{
     OpcodeInfo{Opcode::ine, "ne", Op::fxadd, "ii", [](Word a, Word b, Word) { return w(a != b); }},
     OpcodeInfo{Opcode::to_float, "to_float", Op::convert, "i", [](Word a, Word, Word) { return w(static_cast<float>(i(a))); }},
     OpcodeInfo{Opcode::to_int, "to_int", Op::convert, "f", [](Word a, Word, Word) { return truncated(f(a)); }},
+    OpcodeInfo{Opcode::to_nearest_int, "to_nearest_int", Op::convert, "f", [](Word a, Word, Word) { return truncated(nearest(f(a))); }},
     OpcodeInfo{Opcode::float_bits, "float_bits", Op::fpmove, "f", [](Word a, Word, Word) { return canonical(a); }},
     OpcodeInfo{Opcode::from_bits, "from_bits", Op::fpmove, "i", [](Word a, Word, Word) { return a; }},
     OpcodeInfo{Opcode::load, "load", Op::load, "", nullptr},

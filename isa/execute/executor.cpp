@@ -4,40 +4,36 @@
 
 #include <algorithm>
 
+#include "isa/analysis/path_ranges.hpp"
+
 namespace spansim {
 
 using detail::GraphDefinition;
 using detail::GraphPlan;
 using detail::TaskPlan;
 
-namespace {
-
-bool applies(Runs runs, const GraphPlan& plan) {
-    return runs == Runs::all || (runs == Runs::first && !plan.recorded);
+bool Executor::needs_contents(ArrayId array) const {
+    const auto& sources = options.address_sources;
+    return options.values == Runs::all ||
+           (options.capture == Runs::all && (!sources || std::ranges::binary_search(*sources, array)));
 }
 
-}  // namespace
-
-bool Executor::computes(const GraphPlan& plan) const { return applies(options.values, plan); }
-
-bool Executor::captures(const GraphPlan& plan) const {
-    return computes(plan) && applies(options.capture, plan) && std::ranges::any_of(plan.tasks, &TaskPlan::gathers);
-}
-
-bool Executor::settled(const GraphPlan& plan) const {
-    return plan.recorded && !captures(plan) && std::ranges::none_of(plan.tasks, [](const TaskPlan& task) {
-               return task.dynamic && task.depends_on_values;
-           });
+bool Executor::computes(const TaskPlan& task) const {
+    return options.values == Runs::all ||
+           std::ranges::any_of(task.arrays_written, [&](ArrayId array) { return needs_contents(array); });
 }
 
 bool Executor::can_batch(const GraphPlan& plan) const {
-    return !options.reference && !captures(plan) &&
-           std::ranges::all_of(plan.tasks, [](const TaskPlan& task) { return task.lanes != nullptr; });
+    const auto is_scratch = [&](ArrayId array) { return recorder.recording().arrays[array].scratch; };
+    return !options.reference && std::ranges::all_of(plan.tasks, [&](const TaskPlan& task) {
+        const bool own_snapshots = options.capture == Runs::all && task.gathers &&
+                                   std::ranges::any_of(task.addresses.arrays_read, is_scratch);
+        return task.lanes != nullptr && !task.dynamic && !own_snapshots;
+    });
 }
 
-void Executor::run(const GraphDefinition& graph, const Batch& batch) {
+void Executor::execute(const GraphDefinition& graph, const Batch& batch) {
     GraphPlan& plan = *graph.plan;
-    const bool capturing = captures(plan);
     RaceWatch watch(graph, recorder.recording().arrays);
     for (const TaskId id : plan.order) {
         const auto& definition = graph.tasks[id];
@@ -45,80 +41,116 @@ void Executor::run(const GraphDefinition& graph, const Batch& batch) {
         if (task.depends_on_values && options.values != Runs::all)
             throw NeedsValues(fmt::format("--timing-only cannot be used: what task '{}' {} depends on values",
                                           definition.step.name, task.dynamic ? "runs" : "touches"));
-        if (capturing && task.gathers) task.record.snapshot = take_snapshot(task);
+        if (options.capture == Runs::all && task.gathers) {
+            const SnapshotId snapshot = snapshots.take(task.addresses.arrays_read);
+            if (std::exchange(task.record.snapshot, snapshot) != snapshot) plan.recorded.reset();
+        }
+        if (!computes(task) && plan.has_run) continue;
+        if (task.dynamic) {
+            task.parts.front().ranges.clear();
+            plan.recorded.reset();
+        }
         if (definition.counted)
             count_by_hand(definition, task);
-        else if (computes(plan))
+        else if (computes(task))
             compute(graph, id, batch, watch);
-        else if (task.watched)
-            interpret(graph, id, definition.kernel, storage.pointers(task.arrays_used), watch);
-        else if (task.dynamic)
-            interpret(graph, id, task.control.code, {}, watch);
+        else if (task.dynamic || task.may_leave_bounds || task.may_race)
+            count_without_values(graph, id, watch);
     }
-    if (!settled(plan)) {
+    plan.has_run = true;
+}
+
+void Executor::record(const GraphDefinition& graph, const std::vector<ArrayId>& host_written, std::uint64_t times) {
+    GraphPlan& plan = *graph.plan;
+    if (!plan.recorded || recorder.recording().graphs[*plan.recorded].host_written != host_written) {
+        std::vector<TaskId> first_part{0}, predecessors;
+        for (const TaskPlan& task : plan.tasks) first_part.push_back(first_part.back() + task.parts.size());
         GraphRecord record;
-        for (TaskId id = 0; id < plan.tasks.size(); ++id)
-            record.add(plan.tasks[id].record, plan.tasks[id].runs, graph.tasks[id].predecessors);
+        record.host_written = host_written;
+        for (TaskId id = 0; id < plan.tasks.size(); ++id) {
+            predecessors.clear();
+            for (const TaskId earlier : graph.tasks[id].predecessors)
+                for (TaskId part = first_part[earlier]; part < first_part[earlier + 1]; ++part)
+                    predecessors.push_back(part);
+            for (const auto& part : plan.tasks[id].parts)
+                record.add(plan.tasks[id].record, part.ranges, predecessors);
+        }
         plan.recorded = recorder.graph(std::move(record));
     }
-    recorder.ran(*plan.recorded, batch.repetitions);
+    recorder.ran(*plan.recorded, times);
 }
 
 void Executor::count_by_hand(const detail::TaskDefinition& task, TaskPlan& plan) {
-    plan.runs.clear();
     for (std::uint64_t instance = 0; instance < task.kernel.instances(); ++instance) {
         Counter counter;
         if (task.kernel.duplicable()) counter.iterate();
         task.counted(counter, static_cast<std::int64_t>(instance));
-        append_instances(plan.runs, recorder.profile({counter.ops(), 0, no_id, {}}));
+        append_instances(plan.parts.front().ranges, recorder.profile({counter.ops(), 0, no_id, {}}));
     }
+}
+
+void Executor::count_without_values(const GraphDefinition& graph, TaskId id, RaceWatch& watch) {
+    TaskPlan& task = graph.plan->tasks[id];
+    const auto& arrays = recorder.recording().arrays;
+    const bool checked = task.may_leave_bounds || task.may_race;
+    const KernelCode& code = checked ? graph.tasks[id].kernel : task.control.code;
+    // The interpreter needs memory for the arrays, so it is made only once there is something left to it.
+    std::optional<ReferenceInterpreter> interpreter;
+    const auto visit = [&](std::uint64_t first, std::uint64_t count, const Path* path) {
+        if (path == nullptr) {
+            if (!interpreter)
+                interpreter.emplace(code, arrays,
+                                    checked ? storage.pointers(task.arrays_used) : std::vector<std::byte*>());
+            interpret(graph, id, *interpreter, first, first + count, watch);
+        } else if (task.dynamic) {
+            append_path(task.parts.front(), *path, count);
+        }
+    };
+    task.may_race ? visit(0, code.instances(), nullptr) : for_each_path_range(code, arrays, visit);
 }
 
 void Executor::compute(const GraphDefinition& graph, TaskId id, const Batch& batch, RaceWatch& watch) {
     const TaskPlan& task = graph.plan->tasks[id];
-    if (task.lanes && !options.reference &&
-        task.lanes->run(recorder.recording().arrays, storage.pointers(task.arrays_used), batch))
+    const KernelCode& kernel = graph.tasks[id].kernel;
+    const auto& arrays = recorder.recording().arrays;
+    for (const ArrayId array : task.arrays_written) snapshots.note_task_write(array);
+    if (task.lanes && !options.reference && task.lanes->run(arrays, storage.pointers(task.arrays_used), batch))
         return;
     // If the lanes met a bad subscript, this finds and names the first one.
-    for (std::size_t repetition = 0; repetition < batch.repetitions; ++repetition)
-        interpret(graph, id, graph.tasks[id].kernel, storage.pointers(task.arrays_used, repetition), watch);
+    for (std::size_t repetition = 0; repetition < batch.repetitions; ++repetition) {
+        ReferenceInterpreter interpreter(kernel, arrays, storage.pointers(task.arrays_used, repetition));
+        interpret(graph, id, interpreter, 0, kernel.instances(), watch);
+    }
 }
 
-void Executor::interpret(const GraphDefinition& graph, TaskId id, const KernelCode& code,
-                         std::vector<std::byte*> memory, RaceWatch& watch) {
-    const auto& definition = graph.tasks[id];
+void Executor::interpret(const GraphDefinition& graph, TaskId id, ReferenceInterpreter& interpreter,
+                         std::uint64_t first, std::uint64_t end, RaceWatch& watch) {
     TaskPlan& task = graph.plan->tasks[id];
-    const Recording& recording = recorder.recording();
-    ReferenceInterpreter interpreter(code, recording.arrays, std::move(memory));
-    const auto contested = [&](ArrayId array) { return graph.plan->contested[array]; };
-    if (task.watched && std::ranges::any_of(task.arrays_used, contested)) interpreter.observer = &watch;
-    if (task.dynamic) task.runs.clear();
-
-    std::uint64_t instance = 0;
+    if (task.may_race) interpreter.observer = &watch;
+    std::uint64_t instance = first;
     try {
-        for (const std::uint64_t instances = code.instances(); instance < instances; ++instance) {
+        for (; instance < end; ++instance) {
             watch.begin(id, instance);
             const Path& path = interpreter.run(instance);
-            if (!task.dynamic) continue;
-            if (!task.runs.empty() && recording.profiles[task.runs.back().profile].path == path)
-                ++task.runs.back().count;
-            else
-                append_instances(
-                    task.runs, recorder.profile({count_operations(definition.kernel, path), 0, task.kernel, path}));
+            if (task.dynamic) append_path(task.parts.front(), path, 1);
         }
     } catch (const OutOfBounds& fault) {
+        const auto& definition = graph.tasks[id];
         throw ProgramFault(fmt::format("out of bounds: {} {}",
-                                       describe_instance(definition.step.name, code, instance), fault.what()));
+                                       describe_instance(definition.step.name, definition.kernel, instance),
+                                       fault.what()));
     }
 }
 
-SnapshotId Executor::take_snapshot(const TaskPlan& task) {
-    Snapshot snapshot;
-    for (const ArrayId array : task.addresses.arrays_read) {
-        const auto bytes = storage.bytes(array);
-        snapshot.arrays.emplace_back(array, std::vector(bytes.begin(), bytes.end()));
-    }
-    return recorder.snapshot(std::move(snapshot));
+void Executor::append_path(detail::TaskPart& part, const Path& path, std::uint64_t count) {
+    const Recording& recording = recorder.recording();
+    if (!part.ranges.empty() && recording.profiles[part.ranges.back().profile].path == path)
+        part.ranges.back().count += count;
+    else
+        append_instances(
+            part.ranges,
+            recorder.profile({count_operations(recording.kernels[part.kernel], path), 0, part.kernel, path}),
+            count);
 }
 
 }  // namespace spansim

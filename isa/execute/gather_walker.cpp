@@ -4,6 +4,7 @@
 
 #include "isa/analysis/slice.hpp"
 #include "isa/execute/reference.hpp"
+#include "isa/record/page.hpp"
 
 namespace spansim {
 
@@ -17,10 +18,12 @@ struct GatherWalker::State final : AccessObserver {
 
     State(const Recording& recording, KernelId kernel, SnapshotId snapshot)
         : arrays(recording.arrays), slice(address_slice(recording.kernels[kernel])), memory(arrays.size()) {
-        const Snapshot& recorded = recording.snapshots.at(snapshot);
-        if (slice.writes) own_copy = recorded;
-        for (const auto& [array, bytes] : (slice.writes ? own_copy : recorded).arrays)
-            memory[array] = const_cast<std::byte*>(bytes.data());
+        for (const auto& [array, pages] : recording.snapshots.at(snapshot).arrays) {
+            auto& words = contents.emplace_back(words_of(arrays[array]));
+            for (std::size_t page = 0; page < pages.size(); ++page)
+                unpack_page(recording.pages[pages[page]], words.data() + page * page_words);
+            memory[array] = reinterpret_cast<std::byte*>(words.data());
+        }
         interpreter.emplace(slice.code, arrays, memory);
         if (slice.writes) interpreter->observer = this;
     }
@@ -34,7 +37,7 @@ struct GatherWalker::State final : AccessObserver {
 
     std::span<const ArrayInfo> arrays;
     Slice slice;
-    Snapshot own_copy;
+    std::vector<std::vector<Word>> contents;
     std::vector<std::byte*> memory;
     std::optional<ReferenceInterpreter> interpreter;
     std::vector<Overwritten> overwritten;

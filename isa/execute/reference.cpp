@@ -72,41 +72,56 @@ bool ReferenceInterpreter::choose(const Operand& test) {
     return path_.emplace_back(value_of(test) != 0 ? 1 : 0) != 0;
 }
 
-inline std::int64_t ReferenceInterpreter::element_of(const Access& access) const {
-    const ArrayInfo& array = arrays_[access.array];
+inline __int128_t ReferenceInterpreter::value_of(const Affine& affine) const {
+    __int128_t sum = affine.constant;
+    for (IndexId index = 0; index < affine.coefficients.size(); ++index)
+        sum += __int128_t{affine.coefficients[index]} * indices_[index];
+    return sum;
+}
+
+inline std::int32_t ReferenceInterpreter::offset_of(const Access& access) const {
     for (const ComputedSubscript& subscript : access.computed)
         if (const auto value = meaning::i(registers_[subscript.reg]); value < 0 || value >= subscript.extent)
-            throw OutOfBounds(fmt::format("gives array '{}' the subscript {}, outside 0 to {}", array.name, value,
-                                          subscript.extent - 1));
-    __int128_t element = access.affine.constant + (access.offset ? meaning::i(registers_[*access.offset]) : 0);
-    for (IndexId index = 0; index < access.affine.coefficients.size(); ++index)
-        element += __int128_t{access.affine.coefficients[index]} * indices_[index];
+            throw OutOfBounds(fmt::format("gives array '{}' the subscript {}, outside 0 to {}",
+                                          arrays_[access.array].name, value, subscript.extent - 1));
+    return access.offset ? meaning::i(registers_[*access.offset]) : 0;
+}
+
+inline std::int64_t ReferenceInterpreter::element_of(const Access& access) const {
+    const ArrayInfo& array = arrays_[access.array];
+    const __int128_t element = value_of(access.affine) + offset_of(access);
     if (element < 0 || element >= array.size)
         throw OutOfBounds(
             fmt::format("touches index {} of array '{}', outside 0 to {}", element, array.name, array.size - 1));
+    for (const AffineSubscript& subscript : access.checked)
+        if (const auto value = value_of(subscript.affine); value < 0 || value >= subscript.extent)
+            throw OutOfBounds(fmt::format(
+                "gives array '{}' the subscript {} on axis {}, outside 0 to {}; to run on across rows, use flat()",
+                array.name, value, subscript.axis, subscript.extent - 1));
     return static_cast<std::int64_t>(element);
 }
 
 inline void ReferenceInterpreter::execute(const Instruction& instruction) {
     const Access& access = instruction.access;
     const Operand &a = instruction.operands[0], &b = instruction.operands[1], &c = instruction.operands[2];
-    if (offsets != nullptr && access.offset) offsets->push_back(meaning::i(registers_[*access.offset]));
+    if (offsets != nullptr && access.offset) offsets->push_back(offset_of(access));
     if (!instruction.touches_memory()) {
         registers_[instruction.result] = info(instruction.opcode).compute(value_of(a), value_of(b), value_of(c));
         return;
     }
     const std::int64_t element = element_of(access);
     if (observer != nullptr) observer->touch(access.array, element, instruction.is_store());
-    const auto move = [&](auto* elements) {
+    const auto move = [&]<class T>(T* elements) {
         if (instruction.is_load())
-            registers_[instruction.result] = elements[element];
+            registers_[instruction.result] = static_cast<Word>(elements[element]);
         else
-            elements[element] = value_of(a);
+            elements[element] = static_cast<T>(value_of(a));
     };
-    if (arrays_[access.array].type == ElementType::byte)
-        move(reinterpret_cast<std::uint8_t*>(memory_[access.array]));
-    else
-        move(reinterpret_cast<Word*>(memory_[access.array]));
+    switch (arrays_[access.array].type) {
+        case ElementType::byte: return move(reinterpret_cast<std::uint8_t*>(memory_[access.array]));
+        case ElementType::signed_byte: return move(reinterpret_cast<std::int8_t*>(memory_[access.array]));
+        default: return move(reinterpret_cast<Word*>(memory_[access.array]));
+    }
 }
 
 std::string describe_instance(const std::string& task, const KernelCode& kernel, std::uint64_t instance) {

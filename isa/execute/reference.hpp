@@ -41,6 +41,8 @@ private:
     bool run(const Block& block);
     void execute(const Instruction& instruction);
     std::int64_t element_of(const Access& access) const;
+    std::int32_t offset_of(const Access& access) const;
+    __int128_t value_of(const Affine& affine) const;
     bool choose(const Operand& test);
     Word value_of(const Operand& operand) const;
 

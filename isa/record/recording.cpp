@@ -36,18 +36,20 @@ std::size_t hash_of(const Profile& profile) {
     return hash;
 }
 
+std::size_t hash_of(const SnapshotPage& page) { return hash_of_bytes<std::uint32_t>(page); }
+
 std::size_t hash_of(const Snapshot& snapshot) {
     std::size_t hash = 0;
-    for (const auto& [array, bytes] : snapshot.arrays) hash_combine(hash, hash_of_bytes<std::byte>(bytes));
+    for (const auto& [array, pages] : snapshot.arrays) hash_combine(hash, hash_of_bytes<PageId>(pages));
     return hash;
 }
 
 std::size_t hash_of(const GraphRecord& graph) {
-    std::size_t hash = 0;
+    std::size_t hash = hash_of_bytes<ArrayId>(graph.host_written);
     const auto mix = [&](std::uint64_t value) { hash = (hash ^ hash >> 29 ^ value) * 0x9e3779b97f4a7c15; };
     for (TaskId task = 0; task < graph.size(); ++task) {
         mix(std::uint64_t{graph.task(task).step} << 32 | graph.task(task).snapshot);
-        for (const InstanceRange& run : graph.ranges(task)) mix(run.count << 32 ^ run.profile);
+        for (const InstanceRange& range : graph.ranges(task)) mix(range.count << 32 ^ range.profile);
     }
     return hash;
 }
@@ -65,7 +67,7 @@ std::uint32_t intern(Item item, std::vector<Item>& items, IdsByHash& ids) {
 
 struct Recorder::Tables {
     std::unordered_map<std::string, StepId> steps;
-    IdsByHash kernels, profiles, snapshots, graphs;
+    IdsByHash kernels, profiles, pages, snapshots, graphs;
 };
 
 Recorder::Recorder() : tables_(std::make_unique<Tables>()) {}
@@ -90,6 +92,8 @@ KernelId Recorder::kernel(KernelCode kernel) {
 ProfileId Recorder::profile(Profile profile) {
     return intern(std::move(profile), recording_.profiles, tables_->profiles);
 }
+
+PageId Recorder::page(SnapshotPage page) { return intern(std::move(page), recording_.pages, tables_->pages); }
 
 SnapshotId Recorder::snapshot(Snapshot snapshot) {
     return intern(std::move(snapshot), recording_.snapshots, tables_->snapshots);

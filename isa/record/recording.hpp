@@ -18,6 +18,7 @@ namespace spansim {
 using StepId = std::uint32_t;
 using KernelId = std::uint32_t;
 using ProfileId = std::uint32_t;
+using PageId = std::uint32_t;
 using SnapshotId = std::uint32_t;
 using TaskId = std::uint32_t;
 using GraphId = std::uint32_t;
@@ -55,9 +56,12 @@ struct InstanceRange {
     bool operator==(const InstanceRange&) const = default;
 };
 
-/// The contents, as a task began, of the arrays that its computed subscripts depend on.
+/// A fixed-size part of an array's contents, packed; see isa/record/page.hpp.
+using SnapshotPage = std::vector<std::uint32_t>;
+
+/// The contents, as a task began, of the arrays that its computed subscripts depend on. GatherWalker reads it.
 struct Snapshot {
-    std::vector<std::pair<ArrayId, std::vector<std::byte>>> arrays;
+    std::vector<std::pair<ArrayId, std::vector<PageId>>> arrays;
 
     bool operator==(const Snapshot&) const = default;
 };
@@ -111,6 +115,8 @@ public:
 
     /// By task, where tasks have names other than their steps'; otherwise empty.
     std::vector<std::string> names;
+    /// The arrays that the host fills before this run, sorted. An array that no earlier run used may be left out.
+    std::vector<ArrayId> host_written;
 
 private:
     std::vector<TaskRecord> tasks_;
@@ -125,12 +131,14 @@ struct GraphRuns {
     std::uint64_t times = 0;
 };
 
-/// Kernels, profiles, snapshots and graphs each stand once, so equal ids mean equal things.
+/// Kernels, profiles, pages, snapshots and graphs each stand once, so equal ids mean equal things. Where snapshots
+/// were captured, runs of one GraphId have equal addresses.
 struct Recording {
     std::vector<ArrayInfo> arrays;  ///< in declaration order
     std::vector<Step> steps;
     std::vector<KernelCode> kernels;
     std::vector<Profile> profiles;
+    std::vector<SnapshotPage> pages;
     std::vector<Snapshot> snapshots;
     std::vector<GraphRecord> graphs;
     std::vector<GraphRuns> sequence;  ///< the graph runs, one after another
@@ -149,6 +157,7 @@ public:
     StepId step(Step step);
     KernelId kernel(KernelCode kernel);
     ProfileId profile(Profile profile);
+    PageId page(SnapshotPage page);
     SnapshotId snapshot(Snapshot snapshot);
     GraphId graph(GraphRecord graph);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "isa/analysis/slice.hpp"
 #include "isa/program.hpp"
 
 namespace spansim {
@@ -10,28 +11,40 @@ namespace {
 struct Execution {
     Outcome outcome;
     Recording recording;
+    bool saw_all_host_writes = false;
 };
 
-Execution execute_with(const Workload& workload, const Arguments& arguments, Runs values, Runs capture) {
-    Program program({values, capture});
+Execution execute_with(const Workload& workload, const Arguments& arguments, ExecutionOptions options) {
+    Program program(std::move(options));
     Outcome outcome = workload.run(program, arguments);
-    return {std::move(outcome), std::move(program).finish()};
+    const bool saw_all_host_writes = program.saw_all_host_writes();
+    return {std::move(outcome), std::move(program).finish(), saw_all_host_writes};
+}
+
+/// Executes a workload again for its addresses, and computes only the arrays that they depend on.
+Recording record_addresses(const Workload& workload, const Arguments& arguments, const Recording& without_values) {
+    try {
+        const auto sources = address_sources(without_values.kernels);
+        return execute_with(workload, arguments, {Runs::none, Runs::all, false, sources}).recording;
+    } catch (const NeedsValues&) {
+        return execute_with(workload, arguments, {Runs::all, Runs::all}).recording;
+    }
 }
 
 /// A pass without values costs next to nothing, and shows whether the cycle counts can do without them.
 Execution execute(const Workload& workload, const Arguments& arguments, const Method& method) {
-    const Runs capture = !method.banked ? Runs::none : method.engine == Engine::exact ? Runs::all : Runs::first;
-    const Runs values = method.values == Values::none ? capture : Runs::all;
-    if (method.values == Values::all) return execute_with(workload, arguments, values, capture);
+    const ExecutionOptions with_values{Runs::all, method.banked ? Runs::all : Runs::none};
+    if (method.values == Values::all) return execute_with(workload, arguments, with_values);
     try {
-        Execution execution = execute_with(workload, arguments, Runs::none, Runs::none);
+        Execution execution = execute_with(workload, arguments, {Runs::none});
         // Values that serve only for addresses stay out of the outcome, which is then the same on every machine.
-        if (method.banked && std::ranges::any_of(execution.recording.kernels, has_gathers))
-            execution.recording = execute_with(workload, arguments, values, capture).recording;
+        if (method.banked && ((method.offchip && !execution.saw_all_host_writes) ||
+                              std::ranges::any_of(execution.recording.kernels, has_gathers)))
+            execution.recording = record_addresses(workload, arguments, execution.recording);
         return execution;
     } catch (const NeedsValues&) {
         if (method.values == Values::none) throw;
-        return execute_with(workload, arguments, values, capture);
+        return execute_with(workload, arguments, with_values);
     }
 }
 

@@ -28,6 +28,8 @@ struct Method {
     Values values = Values::all;
     /// Whether any of the machines to come has banks, which need the addresses of gathers.
     bool banked = false;
+    /// Whether any may keep arrays off chip, which needs to know what the host writes as well.
+    bool offchip = true;
 };
 
 /// Throws InputError if the machine is of a kind that cannot time the subject, whatever it records.

@@ -169,6 +169,35 @@ TEST_CASE("exp, log and log1p agree with double precision to 2 units in the last
         CHECK(std::isnan(mapped(function, {NAN})[0]));
 }
 
+TEST_CASE("tanh, erf and sigmoid agree with double precision to 4 units in the last place") {
+    Random random(1);
+    std::vector<float> arguments(100'000);
+    for (float& x : arguments) x = random.normal();
+    for (std::size_t at = 0; at < arguments.size(); at += 2)
+        arguments[at] *= std::ldexp(1.0F, 4 - static_cast<int>(at % 29));
+    CHECK(worst_ulps(spansim::tanh, std::tanh, arguments) <= 4);
+    CHECK(worst_ulps(spansim::erf, std::erf, arguments) <= 4);
+    CHECK(worst_ulps(
+              spansim::sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }, arguments) <= 4);
+    for (const auto function : {spansim::tanh, spansim::erf})
+        CHECK(mapped(function, {-INFINITY, -1e30F, 0, 50, INFINITY}) == std::vector<float>{-1, -1, 0, 1, 1});
+    CHECK(mapped(spansim::sigmoid, {-INFINITY, 0, INFINITY}) == std::vector<float>{0, 0.5F, 1});
+    for (const auto function : {spansim::tanh, spansim::erf, spansim::sigmoid})
+        CHECK(std::isnan(mapped(function, {NAN})[0]));
+}
+
+TEST_CASE("rint, floor and ceil equal the C library's") {
+    const std::vector<float> arguments{-1e30F, -8388609, -8388607.5F, -2.5F, -1.5F, -1,
+                                       -0.3F,  0,        0.5F,        0.51F, 3.5F,  INFINITY};
+    const auto nearest = mapped(spansim::rint, arguments), below = mapped(spansim::floor, arguments),
+               above = mapped(spansim::ceil, arguments);
+    for (std::size_t at = 0; at < arguments.size(); ++at) {
+        CHECK(nearest[at] == std::rint(arguments[at]));
+        CHECK(below[at] == std::floor(arguments[at]));
+        CHECK(above[at] == std::ceil(arguments[at]));
+    }
+}
+
 TEST_CASE("misuse of the builder is named") {
     Program program;
     const auto a = program.array("a", {4, 4});

@@ -29,6 +29,18 @@ TEST_CASE("an affine access out of bounds is named, with or without values") {
     }
 }
 
+TEST_CASE("a subscript may not run on into the next row, except through flat()") {
+    for (const Runs values : {Runs::all, Runs::none}) {
+        Program program({.values = values});
+        const auto a = program.array("a", {64, 256}), b = program.array("b", {1});
+        Graph by_axis, flat;
+        by_axis.serial("read", [&](Kernel&) { b(0) = a(0, 256); });
+        flat.serial("read", [&](Kernel&) { b(0) = a.flat()(256); });
+        CHECK_CONTAINS(fault_of(program, by_axis), "the subscript 256 on axis 1, outside 0 to 255");
+        CHECK(fault_of(program, flat).empty());
+    }
+}
+
 TEST_CASE("a guarded access at the edge is no fault") {
     Program program;
     const auto a = program.array("a", {3}), b = program.array("b", {3});

@@ -76,7 +76,9 @@ std::vector<double> run_epochs(Program& program, const Arguments& arguments, con
     const double rate = arguments.number("lr");
     const double decay = arguments.number("decay");
     const Batches batches(data.rows, batch, [&](std::int64_t size) {
-        return arguments.flag("forward-only") ? network.forward(size) : network.training_step(size);
+        Graph graph = arguments.flag("forward-only") ? network.forward(size) : network.training_step(size);
+        for (const auto& array : {network.input(), network.targets(), network.rate()}) graph.input(array);
+        return graph;
     });
     std::vector<std::uint32_t> order(arguments.flag("shuffle") && program.computes_values() ? data.rows : 0);
     std::iota(order.begin(), order.end(), 0);

@@ -17,6 +17,7 @@ Network::Network(Program& program, const NetworkOptions& options) : program_(pro
     logits_ = activations("logits", classes);
     probabilities_ = activations("probabilities", classes);
 
+    graph_.input(pixels_);
     // input = pixels / scale
     Task last = for_each("input", pixels, [&](Kernel&, const Index& n, const Index& i) {
         input(n, i) = to_float(pixels_(n, i)) / options.pixel_scale;

@@ -81,7 +81,7 @@ void load(Word* lanes, const T* array, const TileAccess& access) {
             for (std::int64_t at = 0; at < columns; at += width) {
                 const auto loaded = LoadU(hn::Rebind<T, Words>(), from + at);
                 if constexpr (sizeof(T) == 1)
-                    Store(PromoteTo(Words(), loaded), Words(), lanes + lane + at);
+                    Store(BitCast(Words(), PromoteTo(Ints(), loaded)), Words(), lanes + lane + at);
                 else
                     Store(loaded, Words(), lanes + lane + at);
             }
@@ -257,9 +257,19 @@ bool any_matches(const Word* words, std::int64_t count, Word mask, Word pattern)
 
 template <std::size_t... Codes>
 constexpr Simd table_for(std::string_view name, std::index_sequence<Codes...>) {
-    return {name,       panel_vectors * width, {compute<Codes>...}, fill,
-            load<Word>, load<std::uint8_t>,    store<Word>,         store<std::uint8_t>,
-            all_below,  multiply_dense<>,      drop_zeros,          multiply_sparse<>,
+    return {name,
+            panel_vectors * width,
+            {compute<Codes>...},
+            fill,
+            load<Word>,
+            load<std::uint8_t>,
+            load<std::int8_t>,
+            store<Word>,
+            store<std::uint8_t>,
+            all_below,
+            multiply_dense<>,
+            drop_zeros,
+            multiply_sparse<>,
             any_matches};
 }
 

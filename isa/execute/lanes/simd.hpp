@@ -48,6 +48,7 @@ struct Simd {
     void (*fill)(Word* lanes, Word value, std::int64_t count);
     void (*load_words)(Word* lanes, const Word* array, const TileAccess& access);
     void (*load_bytes)(Word* lanes, const std::uint8_t* array, const TileAccess& access);
+    void (*load_signed_bytes)(Word* lanes, const std::int8_t* array, const TileAccess& access);
     void (*store_words)(const Word* lanes, Word* array, const TileAccess& access);
     void (*store_bytes)(const Word* lanes, std::uint8_t* array, const TileAccess& access);
     bool (*all_below)(const Word* lanes, std::int64_t rows, std::int64_t columns, std::int64_t pitch, Word limit);

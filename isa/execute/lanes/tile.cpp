@@ -138,7 +138,9 @@ bool TileRunner::move(const LaneStep& step) {
         step.kind == LaneStep::Kind::load ? load(lanes(step.result), array, place)
                                           : store(lanes(step.operands[0]), array, place);
     };
-    if (job_.array_of(step.access).type == ElementType::byte)
+    if (job_.array_of(step.access).type == ElementType::signed_byte && step.kind == LaneStep::Kind::load)
+        simd_.load_signed_bytes(lanes(step.result), job_.data<std::int8_t>(step.access), place);
+    else if (job_.array_of(step.access).element_bytes() == 1)
         move_elements(job_.data<std::uint8_t>(step.access), simd_.load_bytes, simd_.store_bytes);
     else
         move_elements(job_.data<Word>(step.access), simd_.load_words, simd_.store_words);

@@ -119,7 +119,7 @@ TEST_CASE("leaps leave cores in a pattern that any small shift would knock them 
 TEST_CASE("sampling follows sparse rows, whose lengths and addresses depend on data") {
     constexpr std::int64_t rows = 6000;
     constexpr std::int64_t longest = 100;
-    Program program({.capture = Runs::first});
+    Program program({.capture = Runs::all});
     const auto starts = program.array<std::int32_t>("starts", {rows + 1});
     const auto columns = program.array<std::int32_t>("columns", {rows * longest});
     const auto in = program.array("in", {rows});

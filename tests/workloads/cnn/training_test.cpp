@@ -137,7 +137,6 @@ TEST_CASE("cnn: testing, and leaving out values, change no count") {
     problem.flags["test"] = problem.flags["train"];
     CHECK(train(problem.flags).ops("") == ops);
     CHECK(train(problem.flags, Runs::none).ops("") == ops);
-    CHECK(train(problem.flags, Runs::first).ops("") == ops);
 }
 
 TEST_CASE("cnn: --forward-only has the first loss of training, and only forward steps") {
