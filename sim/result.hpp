@@ -42,12 +42,20 @@ struct OffchipTraffic {
     std::uint64_t bytes = 0;   ///< fetched and written back
 };
 
+/// The operations on data that the program asks for. Unlike the instructions issued, they are the same on every
+/// core: a fused or vector instruction does several, and the overhead of loops and addresses is none.
+struct Arithmetic {
+    std::uint64_t floats = 0;
+    std::uint64_t integers = 0;
+};
+
 struct StepResult {
     Step step;
     std::uint64_t instances = 0;
     Cycles t1 = 0;  ///< those of all steps add up to the result's
     Cycles tp = 0;  ///< first start to last end, summed over graph runs
     OpCounts ops;
+    Arithmetic arithmetic;
     CycleAccount cycles;  ///< idle cycles go to the step whose completion the cores waited for
     OffchipTraffic offchip;
 };
@@ -80,10 +88,9 @@ struct Result {
     Machine machine;
     bool estimated = false;
     double tp_error = 0;  ///< the fraction by which an estimated `tp` may be off
-    /// From a driver that is no program, such as `traffic`: only `tp` and `results` mean anything.
-    bool only_tp = false;
     Cycles t1 = 0, tp = 0, work = 0, span = 0;
-    OpCounts ops;
+    OpCounts ops;  ///< the instructions that this machine's cores issue
+    Arithmetic arithmetic;
     CycleAccount cycles;
     std::vector<StepResult> steps;
     std::uint64_t footprint = 0;                 ///< bytes of all arrays, with padding

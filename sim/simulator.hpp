@@ -7,7 +7,10 @@
 
 namespace spansim {
 
-enum class Engine : std::uint8_t { fast, exact };
+/// How accesses to memory are timed. `reference` steps every core in every cycle, `exact` gives the same figures
+/// sooner, and `fast` skips work where it can show that the error is small.
+enum class Engine : std::uint8_t { fast, exact, reference };
+inline constexpr std::array<std::string_view, 3> engine_names{"fast", "exact", "reference"};
 
 /// Times one recording on any number of machines. It keeps what one machine shares with the next, such as prices
 /// where only the core count changes, so use one for each host thread. Machines must be resolved.

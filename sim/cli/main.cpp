@@ -1,5 +1,5 @@
 #include "sim/cli/commands.hpp"
-#include "sim/memory/traffic.hpp"
+#include "sim/engine/traffic.hpp"
 #include "workloads/workloads.hpp"
 
 int main(int argc, char** argv) {

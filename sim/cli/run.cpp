@@ -41,7 +41,7 @@ void write_files(const Invocation& invocation, Run& run, Outputs& outputs) {
     outputs.write_csv_rows(columns, {}, result);
     if (auto* report = outputs.file("report")) {
         const RunDetails details =
-            result.only_tp ? RunDetails{} : gather_details(recording, run.method.engine, result);
+            recording.graphs.empty() ? RunDetails{} : gather_details(recording, run.method.engine, result);
         report->write(run_report(result, details, invocation.text));
     }
     if (auto* trace = outputs.file("trace")) {

@@ -147,8 +147,7 @@ private:
         auto wanted = objective_names_;
         if (std::ranges::any_of(machines, [](const Machine& machine) { return machine.memory.size != 0; }))
             wanted.emplace_back("fits");
-        table_.emplace(*columns_, wanted, !sample.only_tp && std::ranges::any_of(machines, is_banked),
-                       std::move(widest));
+        table_.emplace(*columns_, wanted, std::ranges::any_of(machines, is_banked), std::move(widest));
     }
 
     void write_row(std::uint64_t point, const Result& result) {

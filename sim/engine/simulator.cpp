@@ -1,9 +1,9 @@
 #include "sim/simulator.hpp"
 
 #include "sim/core/price.hpp"
+#include "sim/engine/bulk_engine.hpp"
 #include "sim/machine/placement.hpp"
 #include "sim/memory/banked_engine.hpp"
-#include "sim/schedule/bulk_scheduler.hpp"
 
 namespace spansim {
 namespace {
@@ -17,6 +17,12 @@ void accumulate(CycleAccount& sum, const CycleAccount& cycles, std::uint64_t tim
     for (const auto part : {&CycleAccount::issuing, &CycleAccount::waiting, &CycleAccount::memory,
                             &CycleAccount::scheduler, &CycleAccount::too_few, &CycleAccount::imbalance})
         accumulate(sum.*part, cycles.*part, times);
+}
+
+void add_arithmetic(Arithmetic& sum, const OpCounts& ops, std::uint64_t times) {
+    for (const OpInfo& entry : op_table) accumulate(sum.floats, ops[entry.op] * entry.flops, times);
+    const std::uint64_t overhead = std::min(ops[Op::fxadd], 2 * ops[Op::branch]);
+    accumulate(sum.integers, ops[Op::fxmult] + ops[Op::fxdiv] + ops[Op::fxadd] - overhead, times);
 }
 
 }  // namespace
@@ -55,11 +61,11 @@ struct Simulator::State {
     std::optional<CoreSettings> priced_for;
     std::optional<Policy> planned_for;
     std::optional<SchedulerSettings> t1_for;
-    std::vector<Price> prices;  ///< by profile
-    std::vector<Plan> plans;    ///< by graph
+    std::vector<Price> prices;       ///< by profile
+    std::vector<PricedGraph> plans;  ///< by graph
     Result common;
 
-    BulkScheduler scheduler;
+    BulkEngine scheduler;
 };
 
 Simulator::State::State(const Recording& recorded, Engine chosen) : recording(recorded), engine(chosen) {
@@ -104,6 +110,8 @@ void Simulator::State::total_work() {
         StepResult& step = common.steps[id];
         step.instances = checked_add(step.instances, instances);
         if (price.duration != recording.profiles[profile].stated) add_counts(step.ops, price.ops, instances);
+        add_arithmetic(step.arithmetic, recording.profiles[profile].ops, instances);
+        add_arithmetic(common.arithmetic, recording.profiles[profile].ops, instances);
         accumulate(step.cycles.issuing, price.duration - price.waiting, instances);
         accumulate(step.cycles.waiting, price.waiting, instances);
         accumulate(common.work, price.duration, instances);
@@ -119,10 +127,10 @@ void Simulator::State::time_one_core(const SchedulerSettings& settings) {
     if (t1_for == settings) return;
     t1_for.reset();
     for (StepResult& step : common.steps) step.t1 = step.cycles.busy();
-    if (settings.latency != 0 || settings.rate.dispatches != 0) {
+    if (settings.latency != 0 || settings.rate.dispatches != 0 || settings.barrier != 0) {
         for (const GraphRuns& runs : distinct_runs) {
-            const Plan& plan = plans[runs.graph];
-            const GraphRun& run = scheduler.run(plan, plan.durations(), settings, 1);
+            const PricedGraph& plan = plans[runs.graph];
+            const GraphTiming& run = scheduler.run(plan, plan.durations(), settings, 1);
             for (std::size_t place = 0; place < run.steps.size(); ++place)
                 accumulate(common.steps[plan.topology().steps()[place]].t1, run.steps[place].cycles.scheduler,
                            runs.times);
@@ -149,10 +157,10 @@ Result Simulator::time(const Machine& machine) {
     std::optional<BankedEngine> banked;
     if (state.arbitrates(machine)) banked.emplace(state.recording, machine, state.engine, state.distinct_runs);
     for (const GraphRuns& runs : state.distinct_runs) {
-        const Plan& plan = state.plans[runs.graph];
-        const GraphRun& run = banked
-                                  ? banked->run(plan, runs.times)
-                                  : state.scheduler.run(plan, plan.durations(), machine.scheduler, machine.cores);
+        const PricedGraph& plan = state.plans[runs.graph];
+        const GraphTiming& run =
+            banked ? banked->run(plan, runs.times)
+                   : state.scheduler.run(plan, plan.durations(), machine.scheduler, machine.cores);
         accumulate(result.tp, run.length, runs.times);
         for (std::size_t place = 0; place < run.steps.size(); ++place) {
             StepResult& step = result.steps[plan.topology().steps()[place]];
@@ -168,7 +176,7 @@ Result Simulator::time(const Machine& machine) {
 
 Cycles Simulator::observe(const Machine& machine, GraphId graph, const ActivityObserver& observer) {
     state_->prepare(machine);
-    const Plan& plan = state_->plans[graph];
+    const PricedGraph& plan = state_->plans[graph];
     if (state_->arbitrates(machine)) {
         const GraphRuns once{graph, 1};
         return BankedEngine(state_->recording, machine, state_->engine, {&once, 1}).run(plan, 1, &observer).length;

@@ -145,9 +145,10 @@ std::vector<std::string> preset_names() {
 Machine load_machine(const std::string& name_or_path) { return load(name_or_path, {}, 0); }
 
 std::string to_toml(const Machine& machine) {
-    // An interval at its default is only a comment, so that in the file it still follows its latency.
+    // A value that equals its default is only a comment, so that in the file it still follows the other latencies.
     Machine defaulted = machine;
     defaulted.core.interval = {};
+    defaulted.core.latency[Op::fpfma] = defaulted.core.branch_not_taken = 0;
     defaulted = resolved(defaulted);
     std::string text;
     std::string_view open_section;
@@ -159,8 +160,10 @@ std::string to_toml(const Machine& machine) {
             key.remove_prefix(dot + 1);
         }
         const SettingValue value = entry.get(machine);
+        const bool follows_others = entry.key.starts_with("interval.") || entry.key == "latency.fpfma" ||
+                                    entry.key == "latency.branch_not_taken";
         const bool left_out = std::holds_alternative<std::monostate>(value) ||
-                              (entry.key.starts_with("interval.") && entry.get(defaulted) == value) ||
+                              (follows_others && entry.get(defaulted) == value) ||
                               (entry.key == "memory.banks" && machine.memory.banks_per_core != 0);
         const std::string line = fmt::format("{}{} = {}", left_out ? "# " : "", key, std::visit(AsToml{}, value));
         text += fmt::format("{:<26} # {}\n", line, entry.help);

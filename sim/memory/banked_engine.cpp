@@ -22,10 +22,10 @@ constexpr double most_change = 0.01;
 /// idle.
 constexpr double most_unchecked_stalls = 0.05;
 
-double stalled_share(const GraphRun& run, std::uint64_t cores) {
+double stalled_share(const GraphTiming& run, std::uint64_t cores) {
     Cycles stalled = 0;
     Cycles occupied = cores * run.length;
-    for (const StepRun& step : run.steps) {
+    for (const StepTiming& step : run.steps) {
         stalled += step.cycles.memory;
         occupied -= step.cycles.idle();
     }
@@ -87,7 +87,7 @@ struct BankedEngine::State {
 
     /// Makes `last_run` from about `sample` of the graph's accesses, or all if they are not twice as many. Gives
     /// the standard error of its length, as a share of it.
-    double attempt(const Plan& plan, std::uint64_t sample, const ActivityObserver* observer) {
+    double attempt(const PricedGraph& plan, std::uint64_t sample, const ActivityObserver* observer) {
         JobBoard board(plan, machine, observer);
         cores.start(plan);
         const std::uint64_t accesses = count_accesses(recording, plan.topology().graph());
@@ -104,7 +104,7 @@ struct BankedEngine::State {
     }
 
     /// Tries ever larger samples until `last_run` can be trusted.
-    void estimate(const Plan& plan, const ActivityObserver* observer) {
+    void estimate(const PricedGraph& plan, const ActivityObserver* observer) {
         std::uint64_t chosen = 0;
         for (const std::uint64_t sample : sample_sizes(machine.cores)) {
             const double before = real(last_run.length);
@@ -123,7 +123,7 @@ struct BankedEngine::State {
     Cores cores;
     std::optional<Progress> progress;
 
-    GraphRun last_run;
+    GraphTiming last_run;
     bool last_leapt = false;
     bool estimated = false;
     std::vector<RequestCounts> by_bank, by_array;
@@ -135,7 +135,8 @@ BankedEngine::BankedEngine(const Recording& recording, const Machine& machine, E
 
 BankedEngine::~BankedEngine() = default;
 
-const GraphRun& BankedEngine::run(const Plan& plan, std::uint64_t times, const ActivityObserver* observer) {
+const GraphTiming& BankedEngine::run(const PricedGraph& plan, std::uint64_t times,
+                                     const ActivityObserver* observer) {
     State& state = *state_;
     if (state.engine == Engine::exact) {
         state.attempt(plan, never, observer);

@@ -18,7 +18,8 @@ public:
     ~BankedEngine();
 
     /// One run of a graph, which stands for `times` of them. Valid until the next call.
-    const GraphRun& run(const Plan& plan, std::uint64_t times, const ActivityObserver* observer = nullptr);
+    const GraphTiming& run(const PricedGraph& plan, std::uint64_t times,
+                           const ActivityObserver* observer = nullptr);
 
     /// Sets `estimated`, or else the hot banks and arrays, from all the runs so far.
     void describe(Result& result) const;

@@ -11,7 +11,7 @@ Cores::Cores(const Recording& recording, const Machine& machine)
       requests_(machine.cores),
       by_array_(recording.arrays.size()) {}
 
-void Cores::start(const Plan& plan) {
+void Cores::start(const PricedGraph& plan) {
     plan_ = &plan;
     jump(0);
     grants_ = 0;
@@ -22,7 +22,7 @@ void Cores::start(const Plan& plan) {
 }
 
 void Cores::begin(std::uint32_t core, const Job& job) {
-    place_at(core, job, job.first, job.run);
+    place_at(core, job, job.first, job.range);
     leave_piece(core, job.start - now_);
 }
 
@@ -31,14 +31,14 @@ void Cores::place_at(std::uint32_t core, const Job& job, std::uint64_t instance,
     place.snapshot = plan_->topology().graph().task(job.task).snapshot;
     place.instance = instance;
     place.end_instance = job.first + job.count;
-    place.run = run;
+    place.range = run;
     place.earliest_end = 0;
     open_instance(core);
 }
 
 void Cores::open_instance(std::uint32_t core) {
     Place& place = places_[core];
-    place.cursor.open(atlas_, plan_->topology().profile(place.run), place.snapshot, place.instance);
+    place.cursor.open(atlas_, plan_->topology().profile(place.range), place.snapshot, place.instance);
     pending_[core].state = place.cursor.route().start;
 }
 
@@ -54,7 +54,7 @@ void Cores::open_instance(std::uint32_t core) {
             delay = checked_add(delay, step.cycles);
             if (ask(core, *piece, 0, delay)) return;
         } else if (++place.instance < place.end_instance) {
-            if (place.instance == plan_->topology().run_end(place.run)) ++place.run;
+            if (place.instance == plan_->topology().range_end(place.range)) ++place.range;
             open_instance(core);
         } else {
             pending.stop = nullptr;
@@ -146,7 +146,7 @@ double Cores::position(std::uint32_t core, const Job& job) const {
     if (pending.stop == nullptr) return real(job.ideal) - wait;
     const Place& place = places_[core];
     const double scale = instance_cycles(core, job) / real(place.cursor.route().length);
-    return real(plan_->durations().of(job.task, job.run, job.first, place.instance - job.first)) +
+    return real(plan_->durations().of(job.task, job.range, job.first, place.instance - job.first)) +
            (real(place.cursor.piece_start() + pending.stop->time) - wait) * scale;
 }
 
@@ -158,7 +158,8 @@ Period Cores::period(std::uint32_t core, const Job& job, double most) const {
     if (pending_[core].stop == nullptr || job.start >= now_) return {};
     const Place& place = places_[core];
     const double instance = instance_cycles(core, job);
-    const std::uint64_t alike = std::min(place.end_instance, plan_->topology().run_end(place.run)) - place.instance;
+    const std::uint64_t alike =
+        std::min(place.end_instance, plan_->topology().range_end(place.range)) - place.instance;
     if (instance <= most && alike > 1) return {instance, alike - 1};
     Period period = place.cursor.period(most);
     period.cycles *= instance / real(place.cursor.route().length);
@@ -176,7 +177,7 @@ void Cores::resume(std::uint32_t core, const Job& job, double position) {
     if (job.start >= now_) return begin(core, job);
     const Durations& durations = plan_->durations();
     const auto before = [&](std::uint64_t count) {
-        return real(durations.of(job.task, job.run, job.first, count));
+        return real(durations.of(job.task, job.range, job.first, count));
     };
     std::uint64_t ended = 0;
     for (std::uint64_t step = std::bit_floor(job.count); step != 0; step /= 2)
@@ -184,7 +185,7 @@ void Cores::resume(std::uint32_t core, const Job& job, double position) {
 
     const Pending interrupted = pending_[core];
     const std::uint64_t instance = job.first + ended;
-    const std::size_t run = plan_->topology().run_of(job.task, instance);
+    const std::size_t run = plan_->topology().range_of(job.task, instance);
     place_at(core, job, instance, run);
     Place& place = places_[core];
     place.earliest_end = job.start + job.ideal;

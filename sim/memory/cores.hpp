@@ -22,7 +22,7 @@ inline Cycles whole(double cycles) {
 struct Job {
     TaskId task = no_id;  ///< no_id: the core is free
     std::uint64_t first = 0, count = 0;
-    std::size_t run = 0;  ///< of the first instance, as Topology numbers them
+    std::size_t range = 0;  ///< of the first instance, as Topology numbers them
     Cycles dispatched = 0, start = 0;
     Cycles ideal = 0;  ///< its duration on ideal memory
 };
@@ -39,7 +39,7 @@ public:
     Cores(const Recording& recording, const Machine& machine);
 
     /// Begins a graph run: cycle 0, with no job, no counts and every pointer at 0.
-    void start(const Plan& plan);
+    void start(const PricedGraph& plan);
 
     void begin(std::uint32_t core, const Job& job);
 
@@ -82,7 +82,7 @@ private:
         Cursor cursor;
         SnapshotId snapshot = no_id;
         std::uint64_t instance = 0, end_instance = 0;
-        std::size_t run = 0;
+        std::size_t range = 0;
         Cycles earliest_end = 0;
     };
 
@@ -96,7 +96,7 @@ private:
     bool ask(std::uint32_t core, const Leg& piece, std::size_t stop, Cycles delay);
 
     const Machine& machine_;
-    const Plan* plan_ = nullptr;
+    const PricedGraph* plan_ = nullptr;
     Arbiter arbiter_;
     Atlas atlas_;
 

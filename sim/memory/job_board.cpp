@@ -4,7 +4,7 @@
 
 namespace spansim {
 
-JobBoard::JobBoard(const Plan& plan, const Machine& machine, const ActivityObserver* observer)
+JobBoard::JobBoard(const PricedGraph& plan, const Machine& machine, const ActivityObserver* observer)
     : plan_(plan),
       observer_(observer),
       hold_(machine.scheduler.latency),
@@ -18,8 +18,8 @@ JobBoard::JobBoard(const Plan& plan, const Machine& machine, const ActivityObser
 std::optional<std::uint32_t> JobBoard::dispatch() {
     const std::optional<Dispatch> next = dispatcher_.next(1);
     if (!next) return std::nullopt;
-    const Cycles ideal = plan_.durations().of(next->task, next->run, next->first_instance, next->instances);
-    jobs_[next->cores.first] = {next->task, next->first_instance, next->instances, next->run, now(), next->start,
+    const Cycles ideal = plan_.durations().of(next->task, next->range, next->first_instance, next->instances);
+    jobs_[next->cores.first] = {next->task, next->first_instance, next->instances, next->range, now(), next->start,
                                 ideal};
     ++busy_cores_;
     if (!std::exchange(tasks_[next->task].begun, true)) last_change_ = now();
@@ -50,8 +50,8 @@ JobBoard::Rotation JobBoard::rotation() const {
     if (streak.dispatches == 0) return rotation;
     for (std::uint32_t core = 0; core < jobs_.size(); ++core) {
         const Job& job = jobs_[core];
-        if (job.task == streak.first.task && job.run == streak.first.run && job.count == streak.first.instances &&
-            dispatcher_.joins_streak({core, 1}))
+        if (job.task == streak.first.task && job.range == streak.first.range &&
+            job.count == streak.first.instances && dispatcher_.joins_streak({core, 1}))
             rotation.cores.push_back(core);
     }
     if (!rotation.cores.empty()) rotation.rounds = streak.dispatches / rotation.cores.size();
@@ -70,8 +70,8 @@ void JobBoard::skip_rounds(const Rotation& rotation, std::uint64_t rounds, Cycle
     advance(checked_add(now(), length));
 }
 
-GraphRun JobBoard::finish() {
-    GraphRun run = dispatcher_.finish();
+GraphTiming JobBoard::finish() {
+    GraphTiming run = dispatcher_.finish();
     for (std::size_t place = 0; place < run.steps.size(); ++place) run.steps[place].cycles.memory = stalls_[place];
     return run;
 }
@@ -81,7 +81,7 @@ std::uint64_t run_exactly(JobBoard& board, Cores& cores, std::uint64_t grants) {
     while (true) {
         while (const auto core = board.dispatch()) cores.begin(*core, board.jobs()[*core]);
         if (board.done() || cores.grants() - before >= grants) break;
-        cores.run(board.next_slot(), before + grants);
+        cores.run(board.next_wakeup(), before + grants);
         board.advance(cores.now());
         while (const auto core = cores.take_finished()) board.complete(*core);
     }

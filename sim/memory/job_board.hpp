@@ -11,11 +11,11 @@ namespace spansim {
 class JobBoard {
 public:
     /// All must outlive it.
-    JobBoard(const Plan& plan, const Machine& machine, const ActivityObserver* observer);
+    JobBoard(const PricedGraph& plan, const Machine& machine, const ActivityObserver* observer);
 
     Cycles now() const { return dispatcher_.now(); }
     /// See Dispatcher.
-    Cycles next_slot() const { return dispatcher_.next_slot(); }
+    Cycles next_wakeup() const { return dispatcher_.next_wakeup(); }
     void advance(Cycles now) { dispatcher_.advance(now); }
     bool done() const { return dispatcher_.done(); }
 
@@ -45,7 +45,7 @@ public:
     void skip_rounds(const Rotation& rotation, std::uint64_t rounds, Cycles length);
 
     /// Once done.
-    GraphRun finish();
+    GraphTiming finish();
 
 private:
     struct TaskState {
@@ -56,7 +56,7 @@ private:
     /// `times` jobs like the core's, from its dispatch until `end`.
     void account(std::uint32_t core, std::uint64_t times, Cycles end);
 
-    const Plan& plan_;
+    const PricedGraph& plan_;
     const ActivityObserver* observer_;
     Cycles hold_;
     Dispatcher dispatcher_;

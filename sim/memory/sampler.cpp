@@ -180,7 +180,7 @@ bool Sampler::skip_rounds(const JobBoard::Rotation& rotation, double length) {
 
 /// Moves every core on by whole periods of its own job. False if one has none left.
 bool Sampler::skip_periods(double length) {
-    if (board_.next_slot() != never) return false;
+    if (board_.next_wakeup() != never) return false;
     const std::vector<Job>& jobs = board_.jobs();
     std::vector<Period> periods(jobs.size());
     double longest = 0;
@@ -225,7 +225,7 @@ void Sampler::coast(double length) {
 
     bool paces_hold = true;
     while (paces_hold && board_.now() < horizon) {
-        board_.advance(std::min({horizon, board_.next_slot(), endings.empty() ? never : endings.top().first}));
+        board_.advance(std::min({horizon, board_.next_wakeup(), endings.empty() ? never : endings.top().first}));
         for (; !endings.empty() && endings.top().first == board_.now(); endings.pop())
             board_.complete(endings.top().second);
         const double now = real(board_.now() - origin);
@@ -237,7 +237,7 @@ void Sampler::coast(double length) {
             const double start = (known && ends[*core] > now - 1 ? ends[*core] : now) + real(hold_);
             expect_end(*core, start + real(jobs[*core].ideal) / core_paces_[*core]);
         }
-        const bool draining = board_.busy_cores() < least_busy && board_.next_slot() == never;
+        const bool draining = board_.busy_cores() < least_busy && board_.next_wakeup() == never;
         paces_hold = paces_hold && board_.last_change() <= origin && !draining;
     }
     for (std::uint32_t core = 0; core < jobs.size(); ++core)

@@ -19,21 +19,22 @@ std::uint64_t whole_grains(std::uint64_t instances, std::uint64_t grain) {
 
 }  // namespace
 
-void Dispatcher::start(const Plan& plan, const SchedulerSettings& settings, std::uint64_t cores,
+void Dispatcher::start(const PricedGraph& graph, const SchedulerSettings& settings, std::uint64_t cores,
                        CoreNumbers numbers) {
-    plan_ = &plan;
-    topology_ = &plan.topology();
+    graph_ = &graph;
+    topology_ = &graph.topology();
     settings_ = settings;
     cores_ = static_cast<std::uint32_t>(cores);
     numbers_ = numbers;
-    now_ = slot_reopens_ = 0;
-    slots_ = settings.rate.dispatches;
+    now_ = allowance_renews_ = 0;
+    allowance_ = settings.rate.dispatches;
     pinned_shares_ = ready_dispatches_ = active_tasks_ = active_instances_ = 0;
     ready_.reset(topology_->size());
     free_.reset(cores_);
     pinned_.reset(cores_);
     ledger_.start(*topology_);
     unpinned_.clear();
+    barriers_.clear();
 
     tasks_.resize(topology_->size());
     waiting_for_.resize(topology_->size());
@@ -47,7 +48,7 @@ void Dispatcher::start(const Plan& plan, const SchedulerSettings& settings, std:
 }
 
 bool Dispatcher::is_static(TaskId task) const {
-    return plan_->policy(task) == Policy::static_blocks && topology_->graph().task(task).duplicable;
+    return graph_->policy(task) == Policy::static_blocks && topology_->graph().task(task).duplicable;
 }
 
 std::uint64_t Dispatcher::grain(TaskId task) const {
@@ -65,7 +66,7 @@ std::uint64_t Dispatcher::dispatches_of(TaskId task) const {
 std::uint64_t Dispatcher::total_dispatches() const {
     std::uint64_t total = 0;
     for (TaskId task = 0; task < topology_->size(); ++task)
-        if (plan_->durations().longest(task) != 0) total = checked_add(total, dispatches_of(task));
+        if (graph_->durations().longest(task) != 0) total = checked_add(total, dispatches_of(task));
     return total;
 }
 
@@ -76,12 +77,18 @@ std::uint64_t Dispatcher::queued_cores() const {
 
 void Dispatcher::advance(Cycles now) {
     if (now == now_) return;
-    checked_multiply(now, cores_);  // no part of the account can be more
-    const std::uint64_t queued = queued_cores();
-    const std::uint64_t too_few = cores_ - std::min<std::uint64_t>(cores_, active_instances_);
-    ledger_.pass(now_, now, queued, too_few, free_.count() - queued - too_few);
+    checked_multiply(now, cores_);  // No part of the cycle account can be larger than this.
+    if (barriers_.empty()) {
+        const std::uint64_t queued = queued_cores();
+        const std::uint64_t too_few = cores_ - std::min<std::uint64_t>(cores_, active_instances_);
+        ledger_.pass(now_, now, queued, too_few, free_.count() - queued - too_few);
+    } else {
+        ledger_.pass(now_, now, free_.count(), 0, 0);
+    }
     now_ = now;
-    slots_ = now >= slot_reopens_ ? settings_.rate.dispatches : 0;
+    allowance_ = now >= allowance_renews_ ? settings_.rate.dispatches : 0;
+    for (; next_release() == now; barriers_.pop_front()) release_successors(barriers_.front().task);
+    admit_released();
 }
 
 void Dispatcher::complete(TaskId task, CoreRange cores) {
@@ -92,11 +99,15 @@ void Dispatcher::complete(TaskId task, CoreRange cores) {
     --active_tasks_;
     active_instances_ -= topology_->instances(task);
     ledger_.ended(task, now_);
-    release_successors(task);
-    admit_released();
+    if (settings_.barrier == 0) {
+        release_successors(task);
+        admit_released();
+    } else if (!topology_->successors(task).empty()) {
+        barriers_.push_back({checked_add(now_, settings_.barrier), task});
+    }
 }
 
-/// With no branch, since the host could not predict it.
+/// This has no branch, because the host could not predict one.
 void Dispatcher::release_if_due(TaskId task) {
     released_[released_count_] = task;
     released_count_ += static_cast<std::size_t>(waiting_for_[task] == 0);
@@ -112,7 +123,7 @@ void Dispatcher::release_successors(TaskId task) {
 void Dispatcher::admit_released() {
     while (released_count_ != 0) {
         const TaskId task = released_[--released_count_];
-        if (plan_->durations().longest(task) == 0) {
+        if (graph_->durations().longest(task) == 0) {
             release_successors(task);
             continue;
         }
@@ -123,17 +134,17 @@ void Dispatcher::admit_released() {
             unpinned_.push_back(task);
         } else {
             ready_dispatches_ += tasks_[task].unfinished;
-            ready_.insert(plan_->rank(task));
+            ready_.insert(graph_->rank(task));
         }
     }
 }
 
 void Dispatcher::pin_shares() {
     if (const TaskId task = unpinned_.front(); numbers_ == CoreNumbers::do_not_matter && active_tasks_ == 1 &&
-                                               settings_.rate.dispatches == 0 &&
+                                               barriers_.empty() && settings_.rate.dispatches == 0 &&
                                                topology_->graph().ranges(task).size() == 1) {
         ready_dispatches_ += tasks_[task].unfinished;
-        ready_.insert(plan_->rank(task));
+        ready_.insert(graph_->rank(task));
         unpinned_.clear();
     }
     for (const TaskId task : unpinned_) pinned_shares_ += tasks_[task].unfinished;
@@ -145,7 +156,7 @@ void Dispatcher::pin_shares() {
         const std::uint64_t shares = tasks_[task].unfinished;
         for (std::uint64_t share = 1; share <= shares; ++share) {
             const auto core = static_cast<std::uint32_t>(divide_up(share * cores_, shares) - 1);
-            pinned_.pin(core, plan_->rank(task), free_.contains(core));
+            pinned_.pin(core, graph_->rank(task), free_.contains(core));
         }
     }
     unpinned_.clear();
@@ -155,31 +166,31 @@ std::optional<Dispatch> Dispatcher::next(std::uint64_t most) {
     if (!unpinned_.empty()) pin_shares();
     const bool limited = settings_.rate.dispatches != 0;
     const std::uint32_t core = ready_.empty() ? pinned_.startable().first() : free_.lowest();
-    if (core == no_id || (limited && slots_ == 0)) return std::nullopt;
+    if (core == no_id || (limited && allowance_ == 0)) return std::nullopt;
 
     Dispatch dispatch = pinned_.best(core) < ready_.first()
                             ? dispatch_pinned(core)
-                            : dispatch_shared(limited ? std::min(most, slots_) : most);
+                            : dispatch_shared(limited ? std::min(most, allowance_) : most);
     dispatch.start = checked_add(now_, settings_.latency);
     pinned_.occupied(core);
     ledger_.dispatched(dispatch.task, now_, settings_.latency * dispatch.cores.count);
     if (limited) {
-        slots_ -= dispatch.cores.count;
-        slot_reopens_ = checked_add(now_, settings_.rate.period);
+        allowance_ -= dispatch.cores.count;
+        allowance_renews_ = checked_add(now_, settings_.rate.period);
     }
     return dispatch;
 }
 
 Dispatch Dispatcher::dispatch_pinned(std::uint32_t core) {
-    const TaskId task = plan_->ranked(pinned_.best(core));
+    const TaskId task = graph_->ranked(pinned_.best(core));
     pinned_.pop_best(core);
     const std::uint64_t first = share_start(core, topology_->instances(task), cores_);
     const std::uint64_t end = share_start(core + 1, topology_->instances(task), cores_);
-    return {task, free_.take(core, 1), first, end - first, topology_->run_of(task, first)};
+    return {task, free_.take(core, 1), first, end - first, topology_->range_of(task, first)};
 }
 
 Dispatch Dispatcher::dispatch_shared(std::uint64_t most) {
-    Streak streak = streak_of(plan_->ranked(ready_.first()));
+    Streak streak = streak_of(graph_->ranked(ready_.first()));
     const std::uint32_t core = free_.lowest();
     if (!pinned_.startable().empty())
         most = std::min<std::uint64_t>(most, pinned_.startable().at_or_after(core + 1) - core);
@@ -191,15 +202,15 @@ Dispatch Dispatcher::dispatch_shared(std::uint64_t most) {
 Dispatcher::Streak Dispatcher::streak_of(TaskId task) const {
     const std::uint64_t first = tasks_[task].next_instance;
     const std::uint64_t left = topology_->instances(task) - first;
-    const std::size_t run = topology_->run_of(task, first);
-    if (left == 1) return {{task, {}, first, 1, run}, 1};
+    const std::size_t range = topology_->range_of(task, first);
+    if (left == 1) return {{task, {}, first, 1, range}, 1};
     if (is_static(task)) {  // alone on the machine: the larger shares, then the smaller
         const std::uint64_t cores = free_.count();
-        return {{task, {}, first, divide_up(left, cores), run}, left % cores != 0 ? left % cores : cores};
+        return {{task, {}, first, divide_up(left, cores), range}, left % cores != 0 ? left % cores : cores};
     }
     const std::uint64_t each = std::min(grain(task), left);
-    return {{task, {}, first, each, run},
-            std::max<std::uint64_t>(1, whole_grains(topology_->run_end(run) - first, each))};
+    return {{task, {}, first, each, range},
+            std::max<std::uint64_t>(1, whole_grains(topology_->range_end(range) - first, each))};
 }
 
 void Dispatcher::consume(const Dispatch& dispatch, std::uint64_t dispatches) {
@@ -215,10 +226,10 @@ void Dispatcher::skip(std::uint64_t dispatches) {
     ledger_.dispatched(first.task, now_, settings_.latency * dispatches);
 }
 
-void Dispatcher::leap(std::uint64_t dispatches, Cycles cycles, Cycles queued) {
+void Dispatcher::skip_cycles(std::uint64_t dispatches, Cycles cycles, Cycles queued) {
     now_ = checked_add(now_, cycles);
     checked_multiply(now_, cores_);
-    slot_reopens_ = checked_add(slot_reopens_, cycles);
+    allowance_renews_ = checked_add(allowance_renews_, cycles);
     ledger_.dispatched(upcoming().first.task, now_, queued);
     skip(dispatches);
 }

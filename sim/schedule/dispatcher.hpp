@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <vector>
 
@@ -14,7 +15,7 @@ struct Dispatch {
     CoreRange cores;
     std::uint64_t first_instance = 0;
     std::uint64_t instances = 1;  ///< on each core
-    std::size_t run = 0;          ///< of the first instance; with several cores, of all
+    std::size_t range = 0;        ///< holds the first instance; with several cores, it holds them all
     Cycles start = 0;             ///< when the hold ends
 };
 
@@ -27,15 +28,14 @@ public:
     /// its equal shares put side by side, and so dispatched in bulk.
     enum class CoreNumbers : std::uint8_t { matter, do_not_matter };
 
-    /// Begins a graph run at cycle 0. The plan must outlive the run.
-    void start(const Plan& plan, const SchedulerSettings& settings, std::uint64_t cores,
+    /// Begins a graph run at cycle 0. The graph must outlive the run.
+    void start(const PricedGraph& graph, const SchedulerSettings& settings, std::uint64_t cores,
                CoreNumbers numbers = CoreNumbers::matter);
 
-    /// Those of the whole run.
     std::uint64_t total_dispatches() const;
 
     Cycles now() const { return now_; }
-    /// Moves on to a cycle that is not past `next_slot`.
+    /// Moves on to a cycle that is not past `next_wakeup`.
     void advance(Cycles now);
 
     /// These cores have ended a dispatch each.
@@ -44,12 +44,15 @@ public:
     /// The next dispatches of this cycle, to at most `most` cores.
     std::optional<Dispatch> next(std::uint64_t most = most_cores);
 
-    /// If only the rate holds back a dispatch, the cycle in which it allows one; else `never`.
-    Cycles next_slot() const { return queued_cores() == 0 ? never : slot_reopens_; }
+    /// The next cycle in which the scheduler can act although nothing has ended: a barrier passes, or the rate
+    /// allows a dispatch that it has held back. It is `never` if there is none.
+    Cycles next_wakeup() const { return std::min(next_release(), queued_cores() == 0 ? never : allowance_renews_); }
+    /// The cycle in which the next barrier passes, or `never`.
+    Cycles next_release() const { return barriers_.empty() ? never : barriers_.front().passes; }
 
-    bool done() const { return active_tasks_ == 0; }
-    /// Once done. Valid until the next `start`.
-    const GraphRun& finish() { return ledger_.finish(now_); }
+    bool done() const { return active_tasks_ == 0 && barriers_.empty(); }
+    /// Gives the timing of a run that is done. It is valid until the next `start`.
+    const GraphTiming& finish() { return ledger_.finish(now_); }
 
     /// Equal dispatches that cores would get one after another, as they came free.
     struct Streak {
@@ -58,21 +61,27 @@ public:
     };
 
     /// The streak that comes next, unless a task ends first.
-    Streak upcoming() const { return ready_.empty() ? Streak{} : streak_of(plan_->ranked(ready_.first())); }
-    /// The same if no rate limit keeps cores waiting for it; otherwise none.
+    Streak upcoming() const { return ready_.empty() ? Streak{} : streak_of(graph_->ranked(ready_.first())); }
+    /// As `upcoming`, but empty under a rate limit, where a core that comes free may have to wait.
     Streak streak() const { return settings_.rate.dispatches == 0 ? upcoming() : Streak{}; }
-    /// Whether these cores would take part in it, having no pinned work that goes first.
+    /// Whether these cores would take part in the streak, having no pinned work that goes first.
     bool joins_streak(CoreRange cores) const { return !pinned_.outranks(cores, ready_.first()); }
-    /// Counts some of its dispatches as made to cores that are busy with its task, each replacing one that ended.
+    /// Counts some of the streak's dispatches as made and ended, on cores that are busy with its task.
     void skip(std::uint64_t dispatches);
-    /// Likewise, but the clock moves on by `cycles`, in which cores waited `queued` core-cycles for the rate.
+    /// As `skip`, but the clock moves on by `cycles`, in which cores waited `queued` core-cycles for the rate.
     /// Call it just after a dispatch, and leave a dispatch of the streak for every core.
-    void leap(std::uint64_t dispatches, Cycles cycles, Cycles queued);
+    void skip_cycles(std::uint64_t dispatches, Cycles cycles, Cycles queued);
 
 private:
     struct TaskState {
         std::uint64_t next_instance = 0;
         std::uint64_t unfinished = 0;  ///< dispatches
+    };
+
+    /// A task that has ended, whose successors do not know it yet.
+    struct Barrier {
+        Cycles passes = 0;
+        TaskId task = 0;
     };
 
     bool is_static(TaskId task) const;
@@ -89,21 +98,22 @@ private:
     Dispatch dispatch_shared(std::uint64_t most);
     Dispatch dispatch_pinned(std::uint32_t core);
 
-    const Plan* plan_ = nullptr;
+    const PricedGraph* graph_ = nullptr;
     const Topology* topology_ = nullptr;
     SchedulerSettings settings_;
     std::uint32_t cores_ = 0;
     CoreNumbers numbers_ = CoreNumbers::matter;
 
     Cycles now_ = 0;
-    std::uint64_t slots_ = 0;  ///< dispatches that the rate still allows in this cycle
-    Cycles slot_reopens_ = 0;
+    std::uint64_t allowance_ = 0;  ///< dispatches that the rate still allows in this cycle
+    Cycles allowance_renews_ = 0;
 
     std::vector<TaskState> tasks_;
-    std::vector<std::uint32_t> waiting_for_;  ///< by task, predecessors that have not ended
-    /// A stack with room for all, of tasks that wait for none but are not yet queued.
+    std::vector<std::uint32_t> waiting_for_;  ///< by task, the predecessors that have not ended
+    /// A stack of the tasks whose predecessors have all ended, but which are not yet queued. It has room for all.
     std::vector<TaskId> released_;
     std::size_t released_count_ = 0;
+    std::deque<Barrier> barriers_;  ///< the earliest first
     std::vector<TaskId> unpinned_;  ///< static tasks that became ready in this cycle
     IndexSet ready_;                ///< ranks of the tasks that have a dispatch for any core
     std::uint64_t ready_dispatches_ = 0;

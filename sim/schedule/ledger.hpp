@@ -2,28 +2,31 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "sim/result.hpp"
-#include "sim/schedule/plan.hpp"
+#include "sim/schedule/priced_graph.hpp"
 
 namespace spansim {
 
 inline constexpr Cycles never = std::numeric_limits<Cycles>::max();
 
-struct StepRun {
+struct StepTiming {
     Cycles first_start = never;
     Cycles last_end = 0;
-    /// The scheduler's and idle cycles, and memory's where a driver adds them. Busy ones follow from the prices.
+    /// The ledger counts the scheduler's and the idle cycles, and an engine adds memory's. Busy cycles are left at
+    /// 0, because they follow from the prices.
     CycleAccount cycles;
+    OffchipTraffic offchip;
 
     Cycles length() const { return first_start == never ? 0 : last_end - first_start; }
 };
 
 /// The timing of one run of a graph.
-struct GraphRun {
+struct GraphTiming {
     Cycles length = 0;
-    std::vector<StepRun> steps;  ///< by Topology::step_place
+    std::vector<StepTiming> steps;  ///< by Topology::step_place
 };
 
 /// Gives each core-cycle in which no instance runs to a step. A wait for the scheduler goes to the task that is
@@ -32,13 +35,14 @@ class Ledger {
 public:
     void start(const Topology& topology) {
         topology_ = &topology;
-        run_.steps.assign(topology.steps().size(), {});
+        timing_.steps.assign(topology.steps().size(), {});
         too_few_ = imbalance_ = queued_ = 0;
         queued_since_ = never;
         ended_ = no_id;
     }
 
-    /// The numbers of cores that were queued for the scheduler, or idle for either reason, from `from` until `to`.
+    /// Counts the cycles from `from` until `to`, given how many cores waited for the scheduler or were idle in
+    /// them.
     void pass(Cycles from, Cycles to, std::uint64_t queued, std::uint64_t too_few, std::uint64_t imbalance) {
         settle_idle();
         if (queued != 0) queued_since_ = std::min(queued_since_, from);
@@ -49,7 +53,7 @@ public:
 
     /// `held`: core-cycles for which the dispatches hold their cores before they start.
     void dispatched(TaskId task, Cycles now, Cycles held) {
-        StepRun& step = step_of(task);
+        StepTiming& step = step_of(task);
         step.first_start = std::min({step.first_start, queued_since_, now});
         step.cycles.scheduler += queued_ + held;
         queued_ = 0;
@@ -61,14 +65,15 @@ public:
         ended_ = std::min(ended_, task);
     }
 
-    const GraphRun& finish(Cycles now) {
+    const GraphTiming& finish(Cycles now) {
         settle_idle();
-        run_.length = now;
-        return run_;
+        if (queued_ != 0) step_of(last_ended_).cycles.scheduler += queued_;  // a barrier before empty tasks
+        timing_.length = now;
+        return timing_;
     }
 
 private:
-    StepRun& step_of(TaskId task) { return run_.steps[topology_->step_place(task)]; }
+    StepTiming& step_of(TaskId task) { return timing_.steps[topology_->step_place(task)]; }
 
     void settle_idle() {
         if (ended_ == no_id) return;
@@ -76,14 +81,15 @@ private:
         cycles.too_few += too_few_;
         cycles.imbalance += imbalance_;
         too_few_ = imbalance_ = 0;
-        ended_ = no_id;
+        last_ended_ = std::exchange(ended_, no_id);
     }
 
     const Topology* topology_ = nullptr;
-    GraphRun run_;
+    GraphTiming timing_;
     Cycles too_few_ = 0, imbalance_ = 0, queued_ = 0;  ///< not yet given to a step
     Cycles queued_since_ = never;
     TaskId ended_ = no_id;  ///< in the present cycle
+    TaskId last_ended_ = no_id;
 };
 
 }  // namespace spansim

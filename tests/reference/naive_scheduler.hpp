@@ -23,6 +23,7 @@ public:
           cores_(machine.cores) {
         for (TaskId id = 0; id < graph_.size(); ++id) cut_into_dispatches(id, recording);
         for (; !step_through_cycle(); ++length) count_cycle();
+        if (pending_.scheduler != 0) step(last_to_end_).cycles.scheduler += pending_.scheduler;
     }
 
     struct StepFigures {
@@ -52,6 +53,7 @@ private:
         std::uint64_t instances = 0, running = 0;
         Cycles longest = 0;
         bool ended = false;
+        Cycles releases = 0;  ///< the cycle in which its successors learn that it has ended
     };
     struct Core {
         TaskId task = no_id;
@@ -83,8 +85,16 @@ private:
     }
 
     bool active(TaskId id) const {
-        return !tasks_[id].ended &&
-               std::ranges::all_of(graph_.predecessors(id), [&](TaskId other) { return tasks_[other].ended; });
+        return !tasks_[id].ended && std::ranges::all_of(graph_.predecessors(id), [&](TaskId other) {
+            return tasks_[other].ended && tasks_[other].releases <= length;
+        });
+    }
+
+    bool in_barrier() const {
+        for (TaskId id = 0; id < graph_.size(); ++id)
+            for (const TaskId other : graph_.predecessors(id))
+                if (tasks_[other].releases > length) return true;
+        return false;
     }
 
     /// Whether anything ended.
@@ -100,6 +110,7 @@ private:
             if (!active(id) || !tasks_[id].pieces.empty() || tasks_[id].running != 0) continue;
             tasks_[id].ended = any = true;
             if (tasks_[id].longest == 0) continue;
+            tasks_[id].releases = length + settings_.barrier;
             step(id).last_end = length;
             first_to_end_ = std::min(first_to_end_, id);
         }
@@ -156,7 +167,7 @@ private:
         if (first_to_end_ != no_id) {
             step(first_to_end_).cycles.too_few += std::exchange(pending_.too_few, 0);
             step(first_to_end_).cycles.imbalance += std::exchange(pending_.imbalance, 0);
-            first_to_end_ = no_id;
+            last_to_end_ = std::exchange(first_to_end_, no_id);
         }
         return std::ranges::all_of(tasks_, &Task::ended);
     }
@@ -174,12 +185,15 @@ private:
                     has_pinned[piece.core] = true;
             }
         }
+        const bool barrier = in_barrier();
         std::uint64_t queued = 0, idle = 0;
         for (std::size_t c = 0; c < cores_.size(); ++c) {
             const Core& core = cores_[c];
             occupancy[c].push_back(core.task);
             if (core.task != no_id) {
                 ++(length < core.starts ? step(core.task).cycles.scheduler : step(core.task).cycles.issuing);
+            } else if (barrier) {
+                ++queued;
             } else if (has_pinned[c] || for_any_core != 0) {
                 ++queued;
                 if (!has_pinned[c]) --for_any_core;
@@ -187,7 +201,7 @@ private:
                 ++idle;
             }
         }
-        const std::uint64_t too_few = cores_.size() > instances ? cores_.size() - instances : 0;
+        const std::uint64_t too_few = !barrier && cores_.size() > instances ? cores_.size() - instances : 0;
         pending_.scheduler += queued;
         pending_.too_few += too_few;
         pending_.imbalance += idle - too_few;
@@ -201,7 +215,7 @@ private:
     std::vector<Cycles> dispatch_cycles_;
     CycleAccount pending_;
     Cycles cycles_with_queue_ = 0;
-    TaskId first_to_end_ = no_id;
+    TaskId first_to_end_ = no_id, last_to_end_ = no_id;
 };
 
 }  // namespace spansim::test

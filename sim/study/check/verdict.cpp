@@ -27,8 +27,6 @@ std::vector<std::string> causes_of(const Comparison& comparison, const LockedCas
 
 std::vector<std::string> missed_bounds(const CheckCase& entry, const Result& result) {
     std::vector<std::string> lines;
-    if (entry.min_speedup && result.only_tp)
-        throw InputError(fmt::format("{} has no speed-up for min_speedup to bound; use max_tp", result.workload));
     if (entry.min_speedup && result.speedup() < *entry.min_speedup)
         lines.push_back(
             fmt::format("speedup {:.6g} is below min_speedup {}", result.speedup(), *entry.min_speedup));

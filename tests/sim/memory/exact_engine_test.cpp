@@ -105,7 +105,7 @@ Cycles poll_every_core(test::RandomProgram& program, const Machine& machine) {
             Core& core = cores[next->cores.first];
             core.task = next->task;
             core.start = next->start;
-            const KernelId kernel = program.recording.profiles[ideal.topology.profile(next->run)].kernel;
+            const KernelId kernel = program.recording.profiles[ideal.topology.profile(next->range)].kernel;
             for (std::uint64_t i = 0; i < next->instances; ++i)
                 core.instances.emplace_back(program, kernel, next->first_instance + i, machine);
         }

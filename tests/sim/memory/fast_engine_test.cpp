@@ -52,14 +52,14 @@ Cycles sampled(const Recording& recording, const std::string& settings) {
     sampler.run([&](std::uint64_t grants) { run_exactly(board, cores, grants); });
     CHECK(sampler.leapt());
 
-    const GraphRun run = board.finish();
+    const GraphTiming run = board.finish();
     Cycles accounted = 0;
     for (TaskId task = 0; task < instances.size(); ++task) {
         CHECK(instances[task] == ideal.topology.instances(task));
         for (const InstanceRange& run : recording.graphs[0].ranges(task))
             accounted += run.count * ideal.prices[run.profile].duration;
     }
-    for (const StepRun& step : run.steps) {
+    for (const StepTiming& step : run.steps) {
         CHECK(step.cycles.memory < machine.cores * run.length);
         accounted += step.cycles.memory + step.cycles.scheduler + step.cycles.idle();
     }

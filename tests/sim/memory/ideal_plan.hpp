@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sim/core/price.hpp"
-#include "sim/schedule/plan.hpp"
+#include "sim/schedule/priced_graph.hpp"
 
 namespace spansim::test {
 
@@ -16,7 +16,7 @@ struct IdealPlan {
 
     std::vector<Price> prices;
     Topology topology;
-    Plan plan;
+    PricedGraph plan;
 };
 
 }  // namespace spansim::test

@@ -1,4 +1,4 @@
-#include "sim/memory/traffic.hpp"
+#include "sim/engine/traffic.hpp"
 
 #include <cmath>
 
@@ -58,7 +58,7 @@ TEST_CASE("strided traffic takes the cycles worked by hand") {
 TEST_CASE("a lone core thinks between its requests, and ends a cycle after the last") {
     const Result result = traffic({{"memory.banks", "3"}}, {{"think", "40"}, {"requests", "10"}});
     CHECK(result.tp == 9 * 41 + 1);
-    CHECK(result.only_tp);
+    CHECK(result.t1 == result.tp);
     CHECK(grant_probability(result) == 1);
     CHECK(grants_per_cycle(traffic({{"memory.banks", "3"}}, {{"rate", "0.2"}, {"requests", "50000"}})) ==
           doctest::Approx(0.2).epsilon(0.003));

@@ -75,6 +75,7 @@ Machine random_machine() {
     machine.scheduler.policy = static_cast<Policy>(draw(0, 2));
     if (one_in(3)) machine.scheduler.grain = draw(1, 5);
     if (one_in(3)) machine.scheduler.latency = draw(0, 4);
+    if (one_in(3)) machine.scheduler.barrier = draw(0, 30);
     if (one_in(3)) machine.scheduler.rate = one_in(2) ? DispatchRate{1, draw(1, 4)} : DispatchRate{draw(1, 3), 1};
     return machine;
 }
@@ -188,6 +189,14 @@ TEST_CASE("holds and the rate count as the scheduler's") {
     CHECK(result.t1 == 4 * 12);
     CHECK(timed(tasks, "cores=4 scheduler.rate=3").tp == 11);
     CHECK(timed(tasks, "scheduler.latency=2 scheduler.grain=3").t1 == 40 + 2 * 2);
+}
+
+TEST_CASE("a barrier delays a task's successors, and counts as the scheduler's") {
+    const std::vector<StatedTask> tasks{{{{10, 4}}}, {{}, {0}}, {{{5, 4}}, {1}}};
+    const Result result = timed(tasks, "cores=4 scheduler.barrier=7");
+    CHECK(result.tp == 10 + 7 + 5);
+    CHECK(result.t1 == 40 + 7 + 20);
+    CHECK(result.cycles.scheduler == 4 * 7);
 }
 
 TEST_CASE("empty and free tasks take no dispatch") {

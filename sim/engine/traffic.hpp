@@ -13,7 +13,8 @@ inline constexpr std::string_view traffic_summary = "synthetic requests put stra
 
 std::vector<Option> traffic_options();
 
-/// For a resolved machine. The result has `only_tp` set. Throws InputError for options that do not go together.
+/// Times the requests on a resolved machine. The result has no steps; its work is the cycles that the cores would
+/// take if no request were refused. Throws InputError for options that do not go together.
 Result run_traffic(const Machine& machine, const Arguments& arguments);
 
 }  // namespace spansim

@@ -4,19 +4,18 @@
 #include <vector>
 
 #include "sim/schedule/dispatcher.hpp"
-#include "sim/simulator.hpp"
 
 namespace spansim {
 
 /// Drives a Dispatcher from event to event, where durations are known beforehand. Cores that start equal
 /// dispatches together are one event, and rounds that repeat are skipped, so that its cost follows the number of
-/// tasks and runs. One scheduler serves any number of graph runs, and keeps its memory between them.
-class BulkScheduler {
+/// tasks and ranges. One engine serves any number of graph runs, and keeps its memory between them.
+class BulkEngine {
 public:
-    /// `durations` may differ from the plan's own, which still rank the tasks. The result is valid until the next
+    /// `durations` may differ from the graph's own, which still rank the tasks. The result is valid until the next
     /// call. Throws InputError if a rate limit calls for too many dispatches one by one.
-    const GraphRun& run(const Plan& plan, const Durations& durations, const SchedulerSettings& settings,
-                        std::uint64_t cores, const ActivityObserver* observer = nullptr);
+    const GraphTiming& run(const PricedGraph& graph, const Durations& durations, const SchedulerSettings& settings,
+                           std::uint64_t cores, const ActivityObserver* observer = nullptr);
 
 private:
     struct Running {
@@ -28,8 +27,8 @@ private:
     /// All that decides how a streak goes on under a rate limit, just after one of its dispatches.
     struct Pattern {
         TaskId task = no_id;
-        std::size_t run = 0;
-        Cycles other_end = never;                 ///< the earliest of any other task
+        std::size_t range = 0;
+        Cycles other_end = never;                 ///< the earliest end of another task's dispatch, or of a barrier
         std::map<Cycles, std::uint64_t> ends_in;  ///< the task's cores, by the cycles that they have left
 
         bool operator==(const Pattern&) const = default;

@@ -1,4 +1,4 @@
-#include "sim/memory/traffic.hpp"
+#include "sim/engine/traffic.hpp"
 
 #include <fmt/format.h>
 
@@ -76,9 +76,11 @@ Result run_traffic(const Machine& machine, const Arguments& arguments) {
 
     Calendar<Request> calendar(machine.cores);
     std::vector<std::uint64_t> issued(machine.cores);
+    std::vector<Cycles> unstalled(machine.cores, 1);  // by core, its cycles if nothing is refused
     Cycles now = 0;
     const auto ask = [&](std::uint32_t core, Cycles delay) {
         const std::uint64_t address = pattern.address(core, issued[core]++);
+        unstalled[core] += delay;
         calendar.add(now, delay, Request::of(core, address, machine.memory.multicast));
     };
     for (std::uint32_t core = 0; core < machine.cores; ++core) ask(core, pattern.first_pause());
@@ -87,13 +89,17 @@ Result run_traffic(const Machine& machine, const Arguments& arguments) {
     Progress progress("traffic", grants);
     std::uint64_t granted = 0;
     std::uint64_t refused = 0;
+    Cycles occupied = 0;
     for (; granted < grants; ++now) {
         now = calendar.next(now);
         arbiter.arbitrate(
             calendar.take(now),
             [&](Request request, std::uint32_t /*bank*/) {
                 if (++granted % progress_step == 0) progress.advance(progress_step);
-                if (issued[request.core()] < each) ask(request.core(), 1 + pattern.pause());
+                if (issued[request.core()] < each)
+                    ask(request.core(), 1 + pattern.pause());
+                else
+                    occupied += now + 1;
             },
             [&](Request request, std::uint32_t /*bank*/) {
                 ++refused;
@@ -104,8 +110,13 @@ Result run_traffic(const Machine& machine, const Arguments& arguments) {
     Result result;
     result.workload = "traffic";
     result.machine = machine;
-    result.only_tp = true;
     result.tp = now;
+    result.t1 = result.work = occupied - refused;
+    result.ops[Op::load] = result.cycles.issuing = grants;
+    result.cycles.waiting = result.work - grants;
+    result.cycles.memory = refused;
+    result.cycles.imbalance = checked_multiply(machine.cores, now) - occupied;
+    result.span = std::ranges::max(unstalled);
     if (arguments.given("stride") && arguments.text("pattern") != "stride")
         result.notes.emplace_back("--stride has an effect only with --pattern stride.");
     result.results = {{"grant_probability", static_cast<double>(grants) / static_cast<double>(grants + refused)},

@@ -1,4 +1,4 @@
-#include "sim/schedule/bulk_scheduler.hpp"
+#include "sim/engine/bulk_engine.hpp"
 
 #include <utility>
 
@@ -12,7 +12,7 @@ constexpr std::uint64_t most_rate_limited_dispatches = 1'000'000'000;
 constexpr auto ends_later = [](const auto& a, const auto& b) { return a.end > b.end; };
 
 Cycles duration_of(const Dispatch& dispatch, const Durations& durations) {
-    return durations.of(dispatch.task, dispatch.run, dispatch.first_instance, dispatch.instances);
+    return durations.of(dispatch.task, dispatch.range, dispatch.first_instance, dispatch.instances);
 }
 
 void check_dispatch_count(std::uint64_t dispatches) {
@@ -24,13 +24,13 @@ void check_dispatch_count(std::uint64_t dispatches) {
 
 }  // namespace
 
-void BulkScheduler::push(const Running& running) {
+void BulkEngine::push(const Running& running) {
     running_.push_back(running);
     std::push_heap(running_.begin(), running_.end(), ends_later);
 }
 
 /// std::pop_heap branches on which child is earlier, and the host mispredicts that half the time.
-BulkScheduler::Running BulkScheduler::pop() {
+BulkEngine::Running BulkEngine::pop() {
     const Running earliest = running_.front();
     const std::size_t last = running_.size() - 1;
     std::size_t hole = 0;
@@ -45,10 +45,11 @@ BulkScheduler::Running BulkScheduler::pop() {
     return earliest;
 }
 
-const GraphRun& BulkScheduler::run(const Plan& plan, const Durations& durations, const SchedulerSettings& settings,
-                                   std::uint64_t cores, const ActivityObserver* observer) {
+const GraphTiming& BulkEngine::run(const PricedGraph& graph, const Durations& durations,
+                                   const SchedulerSettings& settings, std::uint64_t cores,
+                                   const ActivityObserver* observer) {
     using Numbers = Dispatcher::CoreNumbers;
-    dispatcher_.start(plan, settings, cores, observer != nullptr ? Numbers::matter : Numbers::do_not_matter);
+    dispatcher_.start(graph, settings, cores, observer != nullptr ? Numbers::matter : Numbers::do_not_matter);
     const bool limited = settings.rate.dispatches != 0;
     if (limited) check_dispatch_count(dispatcher_.total_dispatches());
     running_.clear();
@@ -71,7 +72,7 @@ const GraphRun& BulkScheduler::run(const Plan& plan, const Durations& durations,
             events_until_skip = running_.size() - std::min<std::size_t>(running_.size(), 1);
         }
 
-        dispatcher_.advance(std::min(dispatcher_.next_slot(), running_.empty() ? never : running_.front().end));
+        dispatcher_.advance(std::min(dispatcher_.next_wakeup(), running_.empty() ? never : running_.front().end));
         while (!running_.empty() && running_.front().end == dispatcher_.now()) {
             const Running ended = pop();
             dispatcher_.complete(ended.task, ended.cores);
@@ -82,7 +83,7 @@ const GraphRun& BulkScheduler::run(const Plan& plan, const Durations& durations,
 
 /// Cores that are busy with a streak's task, and come free within one of its dispatches, take the streak in turn
 /// until it runs out or some other core comes free.
-void BulkScheduler::skip_rounds(const Durations& durations, Cycles hold, const ActivityObserver* observer) {
+void BulkEngine::skip_rounds(const Durations& durations, Cycles hold, const ActivityObserver* observer) {
     const auto [first, dispatches] = dispatcher_.streak();
     if (dispatches < 2) return;
     const Cycles round = checked_add(hold, duration_of(first, durations));
@@ -101,6 +102,8 @@ void BulkScheduler::skip_rounds(const Durations& durations, Cycles hold, const A
 
     std::uint64_t rounds = dispatches / cores;
     if (!running_.empty()) rounds = std::min(rounds, divide_up(running_.front().end - rotation_.back().end, round));
+    const Cycles release = std::max(dispatcher_.next_release(), rotation_.back().end);
+    rounds = std::min(rounds, divide_up(release - rotation_.back().end, round));
     if (rounds != 0) dispatcher_.skip(rounds * cores);
     for (const Running& group : rotation_) {
         const Cycles end = checked_add(group.end, checked_multiply(rounds, round));
@@ -113,13 +116,13 @@ void BulkScheduler::skip_rounds(const Durations& durations, Cycles hold, const A
 
 /// Under a rate limit a streak settles into a pattern, which repeats each time that all its busy cores have had a
 /// dispatch. Skips the repeats of one seen twice running. Returns the dispatches to wait before looking again.
-std::uint64_t BulkScheduler::skip_periods(const Durations& durations, Cycles hold, std::uint64_t cores) {
+std::uint64_t BulkEngine::skip_periods(const Durations& durations, Cycles hold, std::uint64_t cores) {
     const auto [first, dispatches] = dispatcher_.upcoming();
     if (dispatches < 4 * cores || !dispatcher_.joins_streak({0, static_cast<std::uint32_t>(cores)}))
         return running_.size();
 
     const Cycles now = dispatcher_.now();
-    Pattern pattern{first.task, first.run, never, {}};
+    Pattern pattern{first.task, first.range, dispatcher_.next_release(), {}};
     std::uint64_t own_cores = 0, other_cores = 0;
     for (const Running& group : running_) {
         const bool own = group.task == first.task;
@@ -140,7 +143,7 @@ std::uint64_t BulkScheduler::skip_periods(const Durations& durations, Cycles hol
             std::min((dispatches - cores) / each, (last.pattern.other_end - 1 - now) / period);
         const Cycles cycles = periods * period;
         const Cycles queued = period * (cores - other_cores) - each * (hold + duration_of(first, durations));
-        dispatcher_.leap(periods * each, cycles, periods * queued);
+        dispatcher_.skip_cycles(periods * each, cycles, periods * queued);
         for (Running& group : running_)
             if (group.task == first.task) group.end = checked_add(group.end, cycles);
         std::make_heap(running_.begin(), running_.end(), ends_later);
