@@ -114,4 +114,7 @@ struct Machine {
     AreaSettings area;
 };
 
+/// Whether a run's time on this machine can depend on the addresses that it touches.
+inline bool needs_addresses(const Machine& machine) { return machine.memory.banks != 0 || machine.memory.size != 0; }
+
 }  // namespace spansim
