@@ -176,7 +176,7 @@ std::vector<Setting> make_table() {
     add("core.addressing", "what moving a pointer costs: nothing, an add, or nothing because the access does the add",
         one_of<Addressing>(addressing_names), FIELD(core.addressing));
     add("core.fma", "whether a multiply joins the add or subtract that is its only use", flag(), FIELD(core.fma));
-    add("core.simd", "bytes in a vector register (0: no vectors)", zero_or(power_of_two(4, 256)), FIELD(core.simd));
+    add("core.simd", "bytes in a vector register (0: no vectors)", zero_or(power_of_two(4, 128)), FIELD(core.simd));
     add("core.registers", "float registers, and as many integer ones (0: no limit)",
         zero_or(whole(4, 1024)), FIELD(core.registers));
     add("core.reorder", "whether the compiler schedules each straight run of instructions", flag(), FIELD(core.reorder));

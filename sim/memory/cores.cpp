@@ -151,7 +151,7 @@ double Cores::position(std::uint32_t core, const Job& job) const {
 }
 
 double Cores::instance_cycles(std::uint32_t core, const Job& job) const {
-    return real(plan_->durations().of(job.task, places_[core].run, places_[core].instance, 1));
+    return real(plan_->durations().of(job.task, places_[core].range, places_[core].instance, 1));
 }
 
 Period Cores::period(std::uint32_t core, const Job& job, double most) const {
