@@ -1,16 +1,13 @@
 #include "isa/analysis/overlap.hpp"
 
 #include <algorithm>
-#include <limits>
+
+#include "isa/analysis/interval.hpp"
 
 namespace spansim {
 namespace {
 
 using Wide = __int128_t;
-
-struct Range {
-    std::int64_t low = 0, high = 0;
-};
 
 Wide floor_divide(Wide a, Wide b) { return a / b - (a % b < 0 ? 1 : 0); }
 
@@ -98,16 +95,16 @@ public:
     std::vector<Footprint> found;
 
 private:
-    Range range_of(const Operand& operand) const {
+    Interval range_of(const Operand& operand) const {
         if (operand.is_index()) return ranges_[operand.value];
         if (operand.is_literal()) return {meaning::i(operand.value), meaning::i(operand.value)};
-        return {std::numeric_limits<std::int32_t>::min(), std::numeric_limits<std::int32_t>::max()};
+        return {};
     }
 
     void collect(const Block& block) {
         for (const Statement& statement : block) {
             if (statement.kind == Statement::Kind::loop) {
-                const Range range{range_of(statement.begin).low, range_of(statement.end).high - 1};
+                const Interval range{range_of(statement.begin).low, range_of(statement.end).high - 1};
                 if (range.low > range.high) continue;
                 ranges_[statement.index] = range;
             }
@@ -136,18 +133,12 @@ private:
         for (const auto& subscript : access.computed)
             add_term(footprint.others, {subscript.stride, 0, subscript.extent - 1});
         footprint.may_leave_axis = std::ranges::any_of(access.checked, [&](const AffineSubscript& subscript) {
-            Wide least = subscript.affine.constant, most = least;
-            for (IndexId index = 0; index < subscript.affine.coefficients.size(); ++index) {
-                const Wide coefficient = subscript.affine.coefficients[index];
-                least += coefficient * (coefficient < 0 ? ranges_[index].high : ranges_[index].low);
-                most += coefficient * (coefficient < 0 ? ranges_[index].low : ranges_[index].high);
-            }
-            return least < 0 || most >= subscript.extent;
+            return !stays_within(subscript.affine, ranges_, {0, subscript.extent - 1});
         });
     }
 
     std::size_t axes_;
-    std::vector<Range> ranges_;
+    std::vector<Interval> ranges_;
 };
 
 }  // namespace

@@ -4,18 +4,11 @@
 #include "isa/analysis/path_ranges.hpp"
 
 #include <algorithm>
-#include <limits>
+
+#include "isa/analysis/interval.hpp"
 
 namespace spansim {
 namespace {
-
-/// Bounds on a word, read as an integer. By default it may be any.
-struct Interval {
-    std::int64_t low = std::numeric_limits<std::int32_t>::min(), high = std::numeric_limits<std::int32_t>::max();
-
-    bool is_point() const { return low == high; }
-    bool excludes_zero() const { return low > 0 || high < 0; }
-};
 
 Interval point_interval(Word word) { return {meaning::i(word), meaning::i(word)}; }
 
@@ -153,23 +146,12 @@ private:
             std::ranges::all_of(access.computed, [&](auto& at) { return within(registers_[at.reg], at.extent); }) &&
             std::ranges::all_of(access.checked,
                                 [&](auto& at) {
-                                    return stays_below(at.affine, {0, 0}, at.extent);
+                                    return stays_within(at.affine, indices_, {0, at.extent - 1});
                                 }) &&
-            stays_below(access.affine, access.offset ? registers_[*access.offset] : Interval{0, 0},
-                        arrays_[access.array].size);
+            stays_within(access.affine, indices_, {0, arrays_[access.array].size - 1},
+                         access.offset ? registers_[*access.offset] : Interval{0, 0});
         if (instruction.is_load()) registers_[result] = {};
         return in_bounds;
-    }
-
-    /// Whether affine + offset lies in [0, extent).
-    bool stays_below(const Affine& affine, const Interval& offset, std::int64_t extent) const {
-        __int128_t least = affine.constant + offset.low, most = affine.constant + offset.high;
-        for (IndexId index = 0; index < affine.coefficients.size(); ++index) {
-            const __int128_t coefficient = affine.coefficients[index];
-            least += coefficient * (coefficient < 0 ? indices_[index].high : indices_[index].low);
-            most += coefficient * (coefficient < 0 ? indices_[index].low : indices_[index].high);
-        }
-        return least >= 0 && most < extent;
     }
 
     const KernelCode& kernel_;

@@ -10,6 +10,7 @@ namespace spansim {
 
 using detail::GraphDefinition;
 using detail::GraphPlan;
+using detail::TaskPart;
 using detail::TaskPlan;
 
 bool Executor::needs_contents(ArrayId array) const {
@@ -25,10 +26,10 @@ bool Executor::computes(const TaskPlan& task) const {
 
 bool Executor::can_batch(const GraphPlan& plan) const {
     const auto is_scratch = [&](ArrayId array) { return recorder.recording().arrays[array].scratch; };
-    return !options.reference && std::ranges::all_of(plan.tasks, [&](const TaskPlan& task) {
+    return std::ranges::all_of(plan.tasks, [&](const TaskPlan& task) {
         const bool own_snapshots = options.capture == Runs::all && task.gathers &&
                                    std::ranges::any_of(task.addresses.arrays_read, is_scratch);
-        return task.lanes != nullptr && !task.dynamic && !own_snapshots;
+        return (task.lanes != nullptr || (!computes(task) && !task.dynamic)) && !own_snapshots;
     });
 }
 
@@ -110,12 +111,15 @@ void Executor::count_without_values(const GraphDefinition& graph, TaskId id, Rac
 }
 
 void Executor::compute(const GraphDefinition& graph, TaskId id, const Batch& batch, RaceWatch& watch) {
-    const TaskPlan& task = graph.plan->tasks[id];
+    TaskPlan& task = graph.plan->tasks[id];
     const KernelCode& kernel = graph.tasks[id].kernel;
     const auto& arrays = recorder.recording().arrays;
     for (const ArrayId array : task.arrays_written) snapshots.note_task_write(array);
-    if (task.lanes && !options.reference && task.lanes->run(arrays, storage.pointers(task.arrays_used), batch))
-        return;
+    const std::vector<std::byte*> memory = storage.pointers(task.arrays_used);
+    TaskPart& part = task.parts.front();
+    const auto profile = [&](const Path& path) { return profile_of(part.kernel, path); };
+    if (task.lanes && task.lanes->run(arrays, memory, batch)) return;
+    if (task.masked_lanes && task.masked_lanes->run(memory, profile, part.ranges)) return;
     // If the lanes met a bad subscript, this finds and names the first one.
     for (std::size_t repetition = 0; repetition < batch.repetitions; ++repetition) {
         ReferenceInterpreter interpreter(kernel, arrays, storage.pointers(task.arrays_used, repetition));
@@ -142,15 +146,15 @@ void Executor::interpret(const GraphDefinition& graph, TaskId id, ReferenceInter
     }
 }
 
-void Executor::append_path(detail::TaskPart& part, const Path& path, std::uint64_t count) {
-    const Recording& recording = recorder.recording();
-    if (!part.ranges.empty() && recording.profiles[part.ranges.back().profile].path == path)
+ProfileId Executor::profile_of(KernelId kernel, const Path& path) {
+    return recorder.profile({count_operations(recorder.recording().kernels[kernel], path), 0, kernel, path});
+}
+
+void Executor::append_path(TaskPart& part, const Path& path, std::uint64_t count) {
+    if (!part.ranges.empty() && recorder.recording().profiles[part.ranges.back().profile].path == path)
         part.ranges.back().count += count;
     else
-        append_instances(
-            part.ranges,
-            recorder.profile({count_operations(recording.kernels[part.kernel], path), 0, part.kernel, path}),
-            count);
+        append_instances(part.ranges, profile_of(part.kernel, path), count);
 }
 
 }  // namespace spansim

@@ -40,6 +40,7 @@ private:
     /// Runs instances in the reference interpreter, and appends their ranges if the task is dynamic.
     void interpret(const detail::GraphDefinition& graph, TaskId id, ReferenceInterpreter& interpreter,
                    std::uint64_t first, std::uint64_t end, RaceWatch& watch);
+    ProfileId profile_of(KernelId kernel, const Path& path);
     void append_path(detail::TaskPart& part, const Path& path, std::uint64_t count);
 };
 

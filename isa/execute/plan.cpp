@@ -87,11 +87,21 @@ GraphPlan plan_graph(std::span<const TaskDefinition> tasks, Recorder& recorder) 
         const bool checked = task.may_leave_bounds || task.may_race;
         task.depends_on_values =
             tasks[id].counted || !(checked ? task.addresses : task.control).arrays_read.empty();
-        // After a bad subscript in lanes, the reference interpreter must be able to find it again.
-        if (!task.dynamic && !checked && !task.addresses.writes)
-            task.lanes = std::make_unique<LaneInterpreter>(tasks[id].kernel);
     }
     return plan;
+}
+
+void choose_interpreter(const KernelCode& kernel, std::span<const ArrayInfo> arrays, TaskPlan& task) {
+    // After a bad subscript in lanes, the reference interpreter must be able to find it again.
+    const bool may_fault = task.may_leave_bounds || task.gathers;
+    if (task.may_race || (may_fault && task.addresses.writes)) return;
+    const auto is_short = [&](ArrayId array) {
+        return arrays[array].size <= std::numeric_limits<std::int32_t>::max();
+    };
+    if (!task.dynamic && !task.may_leave_bounds)
+        task.lanes = std::make_unique<LaneInterpreter>(kernel, arrays);
+    else if (task.dynamic && kernel.instances() > 1 && std::ranges::all_of(task.arrays_used, is_short))
+        task.masked_lanes = std::make_unique<MaskedInterpreter>(kernel, arrays);
 }
 
 }  // namespace spansim::detail

@@ -9,6 +9,7 @@
 #include "isa/analysis/ordering.hpp"
 #include "isa/analysis/slice.hpp"
 #include "isa/execute/lanes/lane_interpreter.hpp"
+#include "isa/execute/lanes/masked_interpreter.hpp"
 #include "isa/graph.hpp"
 
 namespace spansim::detail {
@@ -32,8 +33,9 @@ struct TaskPlan {
     bool dynamic = false;
     /// What it runs, or whether it passes its checks, depends on what arrays or the host hold.
     bool depends_on_values = false;
-    /// Null where only the reference interpreter will do.
+    /// At most one of these is set, and neither where only the reference interpreter will do.
     std::unique_ptr<LaneInterpreter> lanes;
+    std::unique_ptr<MaskedInterpreter> masked_lanes;
 };
 
 struct GraphPlan {
@@ -50,5 +52,8 @@ struct GraphPlan {
 /// Also records the graph's steps and kernels, and the counts of those that need no execution. Throws InputError
 /// for a cycle.
 GraphPlan plan_graph(std::span<const TaskDefinition> tasks, Recorder& recorder);
+
+/// Gives a task of a plan the quickest interpreter that is safe for it. Runs without values have no need of one.
+void choose_interpreter(const KernelCode& kernel, std::span<const ArrayInfo> arrays, TaskPlan& task);
 
 }  // namespace spansim::detail

@@ -18,6 +18,10 @@ struct Program::State {
         if (!graph.plan || graph.plan->program.lock() != identity) {
             graph.plan = std::make_shared<detail::GraphPlan>(detail::plan_graph(graph.tasks, executor.recorder));
             graph.plan->program = identity;
+            for (TaskId id = 0; id < graph.tasks.size(); ++id)
+                if (auto& task = graph.plan->tasks[id];
+                    !graph.tasks[id].counted && executor.computes(task) && !executor.options.reference)
+                    choose_interpreter(graph.tasks[id].kernel, arrays(), task);
             for (const auto& task : graph.plan->tasks)
                 for (const ArrayId array : task.arrays_written) written_by_graphs[array] = true;
         }

@@ -66,9 +66,7 @@ inline Word ReferenceInterpreter::value_of(const Operand& operand) const {
 }
 
 bool ReferenceInterpreter::choose(const Operand& test) {
-    constexpr std::size_t most_choices = std::size_t{1} << 28;
-    if (path_.size() >= most_choices)
-        throw InputError("one instance of a kernel runs more than the limit of 2^28 conditions");
+    check_path_length(path_.size() + 1);
     return path_.emplace_back(value_of(test) != 0 ? 1 : 0) != 0;
 }
 
@@ -122,6 +120,11 @@ inline void ReferenceInterpreter::execute(const Instruction& instruction) {
         case ElementType::signed_byte: return move(reinterpret_cast<std::int8_t*>(memory_[access.array]));
         default: return move(reinterpret_cast<Word*>(memory_[access.array]));
     }
+}
+
+void check_path_length(std::size_t choices) {
+    if (choices > std::size_t{1} << 28)
+        throw InputError("one instance of a kernel runs more than the limit of 2^28 conditions");
 }
 
 std::string describe_instance(const std::string& task, const KernelCode& kernel, std::uint64_t instance) {

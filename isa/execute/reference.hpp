@@ -21,8 +21,8 @@ struct OutOfBounds : ProgramFault {
     using ProgramFault::ProgramFault;
 };
 
-/// Runs an instance at a time, an instruction at a time. It is the oracle for the lane interpreter, and it runs
-/// what that one cannot: kernels that branch, and those whose accesses must be watched.
+/// Runs an instance at a time, an instruction at a time. It is the oracle for the lane interpreters, it runs
+/// the kernels that must be watched for races, and it names the first access out of bounds.
 class ReferenceInterpreter {
 public:
     /// `memory` gives each array's first byte, by ArrayId.
@@ -53,6 +53,9 @@ private:
     std::vector<std::int64_t> indices_;
     Path path_;
 };
+
+/// Throws InputError if a Path of this length is beyond the limit.
+void check_path_length(std::size_t choices);
 
 /// "instance 7 (1, 3) of task 'name'", with the place on each axis where there are several.
 std::string describe_instance(const std::string& task, const KernelCode& kernel, std::uint64_t instance);

@@ -19,6 +19,11 @@ public:
 
     std::byte* data() const { return data_; }
     std::size_t size() const { return size_; }
+    /// Room for `count` words, for use as working memory: if it must grow, the contents are lost.
+    Word* words(std::size_t count) {
+        if (size_ < count * sizeof(Word)) *this = Buffer(count * sizeof(Word));
+        return reinterpret_cast<Word*>(data_);
+    }
 
 private:
     struct Free {

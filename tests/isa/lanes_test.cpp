@@ -117,10 +117,14 @@ TEST_CASE("the counter gives the loads and stores that random kernels really run
 
 TEST_CASE("lanes equal the reference on small random kernels") {
     check_equal_on_every_target(400, {.branches = false});
-    check_equal_on_every_target(100, {});
 }
 
-TEST_CASE("lanes equal the reference on kernels of many tiles") {
+TEST_CASE("masked lanes equal the reference on random kernels that branch") {
+    check_equal_on_every_target(400, {});
+    check_equal_on_every_target(40, {.largest_extent = 45});
+}
+
+TEST_CASE("lanes equal the reference on kernels of many warps") {
     check_equal_on_every_target(40, {.branches = false, .largest_extent = 45});
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "isa/execute/lanes/tile.hpp"
+#include "isa/execute/lanes/warp_runner.hpp"
 #include "isa/support/parallel.hpp"
 
 namespace spansim {
@@ -21,26 +21,28 @@ bool all_finite(const Word* floats, std::int64_t count) {
 }  // namespace
 
 struct LaneInterpreter::State {
-    explicit State(KernelCode kernel) : code(std::move(kernel)), finite(code.accesses.size()) {}
+    State(KernelCode kernel, std::span<const ArrayInfo> arrays)
+        : code(std::move(kernel), arrays), finite(code.accesses.size()) {}
 
     /// Zero times infinity is not zero.
-    void keep_zeros_unless_finite(const LaneJob& job, TileLayout& layout) {
+    void keep_zeros_unless_finite(const LaneJob& job, WarpLayout& layout) {
         for (std::size_t access = 0; access < finite.size(); ++access)
             if (!job.batch.follows_another || job.array_of(access).scratch) finite[access].reset();
-        for (auto& product : layout.products) {
-            if (!product || !product->skips_zeros) continue;
-            auto& known = finite[product->b];
-            if (!known) known = all_finite(job.data<Word>(product->b), job.elements(product->b));
-            product->skips_zeros = *known;
+        for (auto& method : layout.methods) {
+            if (!method || !method->skips_zeros || method->checks_b_in_parts) continue;
+            auto& known = finite[method->b.access];
+            if (!known) known = all_finite(job.data<Word>(method->b.access), job.elements(method->b.access));
+            method->skips_zeros = *known;
         }
     }
 
     LaneCode code;
     std::vector<std::optional<bool>> finite;  ///< by access, of its whole array
-    std::vector<Multiplier> multipliers;      ///< one for each worker
+    std::vector<NestRunner> nest_runners;     ///< one for each worker
 };
 
-LaneInterpreter::LaneInterpreter(KernelCode kernel) : state_(std::make_unique<State>(std::move(kernel))) {}
+LaneInterpreter::LaneInterpreter(KernelCode kernel, std::span<const ArrayInfo> arrays)
+    : state_(std::make_unique<State>(std::move(kernel), arrays)) {}
 
 LaneInterpreter::~LaneInterpreter() = default;
 
@@ -49,20 +51,21 @@ bool LaneInterpreter::run(std::span<const ArrayInfo> arrays, std::span<std::byte
     if (std::ranges::count(state_->code.extents, 0) > 0) return true;
     const LaneJob job{state_->code, arrays, memory, batch};
     const int threads = host_threads();
-    TileLayout layout = choose_layout(job, threads);
+    WarpLayout layout = choose_layout(job, threads);
     state_->keep_zeros_unless_finite(job, layout);
 
-    const std::int64_t tiles = layout.row_tiles() * layout.column_tiles();
-    auto& multipliers = state_->multipliers;
-    multipliers.resize(std::max<std::size_t>(multipliers.size(), threads));
-    for (Multiplier& multiplier : multipliers) multiplier.begin(job, layout);
+    const std::int64_t warps = layout.row_warps() * layout.column_warps();
+    auto& nest_runners = state_->nest_runners;
+    nest_runners.resize(std::max<std::size_t>(nest_runners.size(), threads));
+    for (NestRunner& nests : nest_runners) nests.begin(job, layout);
 
     std::atomic<bool> in_range = true;
-    share_out(tiles, worth_sharing(layout) ? 1 : tiles, [&](auto worker, std::int64_t tile, std::int64_t end) {
-        TileRunner runner(job, layout, multipliers[worker]);
-        for (; in_range && tile < end; ++tile)
-            if (!runner.run(tile)) in_range = false;
+    share_out(warps, worth_sharing(layout) ? 1 : warps, [&](auto worker, std::int64_t warp, std::int64_t end) {
+        WarpRunner runner(job, layout, nest_runners[worker]);
+        for (; in_range && warp < end; ++warp)
+            if (!runner.run(warp)) in_range = false;
     });
+    for (NestRunner& nests : nest_runners) nests.end();
     return in_range;
 }
 

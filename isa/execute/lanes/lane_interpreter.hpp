@@ -14,12 +14,13 @@ struct Batch {
     bool follows_another = false;
 };
 
-/// The tuned path: runs tiles of a task's instances in SIMD lanes, and tiles on host threads. Each lane does its
-/// own instance's operations in program order, so values equal the reference interpreter's bit for bit.
+/// The tuned path for static kernels: runs warps of a task's instances in SIMD lanes, and warps on host threads.
+/// Each lane does its own instance's operations in program order, so values equal the reference interpreter's bit
+/// for bit.
 class LaneInterpreter {
 public:
     /// The kernel must be static, free of races, and in bounds whenever its computed subscripts are.
-    explicit LaneInterpreter(KernelCode kernel);
+    LaneInterpreter(KernelCode kernel, std::span<const ArrayInfo> arrays);
     ~LaneInterpreter();
 
     /// `memory` gives each array's first byte, by ArrayId. False if it stopped at a computed subscript out of

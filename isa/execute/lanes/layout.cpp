@@ -31,28 +31,29 @@ public:
         for (std::size_t other = 0; other < job.axis_count(); ++other) {
             // The batch is the slowest axis in memory.
             const std::size_t next = (other + job.axis_count() - 1) % job.axis_count();
-            if (next != axis) layout.row_axes.push_back(next);
+            if (next != axis && job.extent(next) > 1) layout.row_axes.push_back(next);
         }
         merge_axes();
         for (const auto row_axis : layout.row_axes) layout.rows *= job.extent(row_axis);
 
-        layout.varies.resize(job.code.slot_count);
-        if (const auto slot = job.index_slot(axis)) layout.varies[*slot] = true;
+        layout.varies.resize(job.code.register_count);
+        if (const auto reg = job.index_register(axis)) layout.varies[*reg] = true;
         while (spread_variation(job.code.steps)) {
         }
-        layout.products.resize(job.code.contractions.size());
+        layout.methods.resize(job.code.nests.size());
         vectors_ = static_cast<double>(divide_up(layout.columns, lane_multiple));
         layout.cost = static_cast<double>(layout.rows) * cost_of_row(job.code.steps);
     }
 
-    TileLayout layout;
+    WarpLayout layout;
 
 private:
     std::int64_t stride(std::size_t access) const { return job_.stride(access, layout.column_axis); }
 
     bool scattered(std::size_t access) const {
-        const auto& offset = job_.code.accesses[access].offset;
-        return offset && layout.varies[*offset];
+        return std::ranges::any_of(job_.code.accesses[access].computed, [&](const ComputedSubscript& subscript) {
+            return layout.varies[subscript.reg];
+        });
     }
 
     bool varies(std::size_t access) const { return stride(access) != 0 || scattered(access); }
@@ -61,7 +62,7 @@ private:
         const auto continues = [&](std::size_t axis) {
             for (std::size_t access = 0; access < job_.code.accesses.size(); ++access)
                 if (job_.stride(access, axis) != __int128_t{stride(access)} * layout.columns) return false;
-            return !job_.index_slot(axis) && !job_.index_slot(layout.column_axis);
+            return !job_.index_register(axis) && !job_.index_register(layout.column_axis);
         };
         for (auto& axes = layout.row_axes;;) {
             const auto next = std::ranges::find_if(axes, continues);
@@ -71,7 +72,7 @@ private:
         }
     }
 
-    /// True if it found more slots that vary.
+    /// True if it found more registers that vary.
     bool spread_variation(const std::vector<LaneStep>& steps) {
         bool spread = false;
         for (const LaneStep& step : steps) {
@@ -85,29 +86,63 @@ private:
         return spread;
     }
 
-    std::optional<Product> product_for(const Contraction& contraction) const {
-        for (const auto factor : contraction.factors)
-            if (scattered(factor) || job_.elements(factor) > std::numeric_limits<std::int32_t>::max())
+    std::optional<NestMethod> method_for(const SimpleNest& nest) const {
+        using Kind = NestMethod::Kind;
+        std::vector<NestElement> elements = nest.factors;
+        if (nest.target) elements.push_back(*nest.target);
+        for (const NestElement& element : elements)
+            if (scattered(element.access) || !has_short_steps(element.access) ||
+                (element.table && !has_short_steps(*element.table)))
                 return std::nullopt;
-        const auto first = contraction.factors.front(), second = contraction.factors.back();
-        if (contraction.factors.size() == 1) return Product{std::nullopt, first};
-        if (varies(first) && varies(second)) return std::nullopt;
-        return varies(first) ? Product{second, first} : Product{first, second};
+        std::optional<NestElement> a;
+        NestElement b = nest.factors.back();
+        if (nest.factors.size() == 2) a = nest.factors.front();
+        if (a && (varies(a->access) || a->table) && !b.table) std::swap(*a, b);
+
+        const auto if_possible = [&](Kind kind, bool possible) {
+            return possible ? std::optional(NestMethod{kind, a, b}) : std::nullopt;
+        };
+        if (nest.target)
+            return if_possible(Kind::update, stride(nest.target->access) == 1 && !b.table &&
+                                                 !(nest.scale && layout.varies[*nest.scale]));
+        if (a && a->table) return std::nullopt;
+        const bool consecutive_floats = !nest.integers && stride(b.access) == 1;
+        if (a && varies(a->access))
+            return if_possible(Kind::elementwise, consecutive_floats && stride(a->access) == 1 && !b.table);
+        return b.table ? if_possible(Kind::gathered, consecutive_floats) : if_possible(Kind::matrix, true);
     }
 
-    double cost_of_product(Product& product, const Contraction& contraction) const {
-        double sharing_b = 1;
-        for (const auto axis : layout.row_axes)
-            if (job_.stride(product.b, axis) == 0) sharing_b *= static_cast<double>(job_.extent(axis));
-        if (job_.code.accesses[product.b].offset) sharing_b = 1;
-        const bool stays_packed = job_.batch.repetitions > 1 && !job_.array_of(product.b).scratch;
-        const double fetching_b = (stride(product.b) == 1 ? 1 : stays_packed ? 2 : strided_cost) / sharing_b;
+    /// Native code keeps steps through an array in 32 bits.
+    bool has_short_steps(std::size_t access) const {
+        return job_.elements(access) <= std::numeric_limits<std::int32_t>::max();
+    }
 
-        const double dense = vectors_ * multiply_add_cost + 0.2;
-        const double sparse =
-            product.a ? vectors_ * (sparse_cost * densities_[*product.a] + 1 / sharing_b) + 0.5 : dense;
-        product.skips_zeros = sparse < dense;
-        return static_cast<double>(contraction.depth) * (std::min(dense, sparse) + vectors_ * fetching_b);
+    /// How many rows share the elements of an access.
+    double sharing(std::size_t access) const {
+        double rows = 1;
+        for (const auto axis : layout.row_axes)
+            if (job_.stride(access, axis) == 0) rows *= static_cast<double>(job_.extent(axis));
+        return job_.code.accesses[access].offset ? 1 : rows;
+    }
+
+    /// Also decides whether zeros are skipped.
+    double cost_of_iteration(NestMethod& method, const SimpleNest& nest) const {
+        const std::size_t b = method.b.access;
+        const double density = method.a && !nest.integers ? densities_[method.a->access] : 1;
+        const bool stays_packed = job_.batch.repetitions > 1 && !job_.array_of(b).scratch;
+        const double fetching_b = vectors_ * (stride(b) == 1 ? 1 : stays_packed ? 2 : strided_cost) / sharing(b);
+        switch (method.kind) {
+            case NestMethod::Kind::elementwise: return vectors_ * sparse_cost + 0.2;
+            case NestMethod::Kind::update: return vectors_ * sparse_cost + fetching_b + 1;
+            case NestMethod::Kind::gathered:
+                method.skips_zeros = density < 0.8;
+                return vectors_ * sparse_cost * density + row_cost / sharing(*method.b.table);
+            case NestMethod::Kind::matrix: break;
+        }
+        const double dense = vectors_ * multiply_add_cost + (nest.integers ? 0.5 : 0.2);
+        const double sparse = vectors_ * (sparse_cost * density + 1 / sharing(b)) + 0.5;
+        method.skips_zeros = sparse < dense;
+        return std::min(dense, sparse) + fetching_b;
     }
 
     double cost_of_row(const std::vector<LaneStep>& steps) {
@@ -121,10 +156,10 @@ private:
                 cost += row_cost + (scattered(step.access) ? lanes * gather_cost
                                     : strided              ? lanes * strided_cost
                                                            : vectors_);
-            } else if (auto product = step.contraction ? product_for(job_.code.contractions[*step.contraction])
-                                                       : std::nullopt) {
-                cost += cost_of_product(*product, job_.code.contractions[*step.contraction]);
-                layout.products[*step.contraction] = product;
+            } else if (auto method = step.nest ? method_for(job_.code.nests[*step.nest]) : std::nullopt) {
+                const SimpleNest& nest = job_.code.nests[*step.nest];
+                cost += static_cast<double>(nest.depth) * cost_of_iteration(*method, nest);
+                layout.methods[*step.nest] = method;
             } else {
                 cost += static_cast<double>(step.loop.trips) * cost_of_row(step.body);
             }
@@ -137,49 +172,75 @@ private:
     double vectors_ = 0;
 };
 
-/// Tiles of plain steps keep all slots in the L1 cache. A product's are larger, so as to use each part of b often.
-void size_tiles(const LaneJob& job, int threads, TileLayout& layout) {
-    const auto product = std::ranges::find_if(layout.products, [](const auto& entry) { return entry.has_value(); });
-    const bool multiplies = product != layout.products.end();
-    const std::int64_t slots = job.code.slot_count + 1;
-    const std::int64_t lanes = multiplies ? std::clamp<std::int64_t>((1 << 19) / slots, 1024, 1 << 16)
-                                          : std::clamp<std::int64_t>(8192 / slots, 256, 4096);
+/// Warps of plain steps keep all registers in the L1 cache. Those of a matrix product are larger, so as to use each
+/// part of b often. Those that update arrays have few rows, since each row keeps its own part of the target in
+/// cache.
+void size_warps(const LaneJob& job, int threads, WarpLayout& layout) {
+    using Kind = NestMethod::Kind;
+    const auto find = [&](Kind kind) -> const NestMethod* {
+        const auto found =
+            std::ranges::find_if(layout.methods, [&](auto& method) { return method && method->kind == kind; });
+        return found == layout.methods.end() ? nullptr : &**found;
+    };
+    const NestMethod *matrix = find(Kind::matrix), *gathered = find(Kind::gathered);
+    const bool multiplies = matrix != nullptr || gathered != nullptr;
+    const std::int64_t registers = job.code.register_count + 1;
+    const std::int64_t lanes = multiplies ? std::clamp<std::int64_t>((1 << 19) / registers, 4096, 1 << 16)
+                                          : std::clamp<std::int64_t>(8192 / registers, 512, 4096);
     const std::int64_t column_multiple = multiplies ? 4 * lane_multiple : lane_multiple;
-    const std::int64_t wanted = threads > 1 && worth_sharing(layout) ? threads : 1;
+    const std::int64_t most_columns =
+        multiplies
+            ? std::clamp<std::int64_t>(lanes / std::min<std::int64_t>(layout.rows, 96), column_multiple, 1024)
+            : lanes;
+    std::int64_t wanted = threads > 1 && worth_sharing(layout) ? threads : 1;
 
-    std::int64_t column_tiles = divide_up(layout.columns, multiplies ? std::int64_t{1024} : lanes);
-    if (layout.rows < wanted) column_tiles = divide_up(column_tiles, wanted) * wanted;
-    const auto even_share = divide_up(layout.columns, column_tiles);
-    layout.tile_columns = std::min(divide_up(even_share, column_multiple) * column_multiple,
+    // Threads that split the columns each read only their own part of b.
+    std::int64_t column_warps = divide_up(layout.columns, most_columns);
+    if (layout.rows < wanted ||
+        (multiplies && layout.rows < layout.columns && layout.columns >= wanted * column_multiple))
+        column_warps = divide_up(column_warps, wanted) * wanted;
+    const auto even_share = divide_up(layout.columns, column_warps);
+    const std::int64_t multiple =
+        even_share < 4 * column_multiple && even_share > column_multiple ? lane_multiple : column_multiple;
+    layout.warp_columns = std::min(divide_up(even_share, multiple) * multiple,
                                    divide_up(layout.columns, lane_multiple) * lane_multiple);
+    if (layout.column_warps() % wanted == 0) wanted = 1;
 
-    const auto most_rows = std::clamp<std::int64_t>(lanes / layout.tile_columns, 1, 192);
-    layout.tile_rows = divide_up(layout.rows, divide_up(divide_up(layout.rows, most_rows), wanted) * wanted);
-    if (multiplies) {
-        if (layout.tile_rows > 24)
-            layout.tile_rows = std::min(layout.rows, divide_up<std::int64_t>(layout.tile_rows, 6) * 6);
-        std::stable_partition(layout.row_axes.begin(), layout.row_axes.end(),
-                              [&](std::size_t axis) { return job.stride((*product)->b, axis) != 0; });
-    }
+    const std::int64_t row_limit = gathered != nullptr                                  ? 1024
+                                   : matrix == nullptr && find(Kind::update) != nullptr ? 10
+                                                                                        : 192;
+    const auto most_rows = std::clamp<std::int64_t>(lanes / layout.warp_columns, 1, row_limit);
+    layout.warp_rows = divide_up(layout.rows, divide_up(divide_up(layout.rows, most_rows), wanted) * wanted);
+    if (!multiplies) return;
+    if (layout.warp_rows > 24)
+        layout.warp_rows = std::min(layout.rows, divide_up<std::int64_t>(layout.warp_rows, 6) * 6);
+    // Rows that share b, or the table that leads to it, go next to each other.
+    const std::size_t shared = matrix != nullptr ? matrix->b.access : *gathered->b.table;
+    std::stable_partition(layout.row_axes.begin(), layout.row_axes.end(),
+                          [&](std::size_t axis) { return job.stride(shared, axis) != 0; });
+    for (auto& method : layout.methods)
+        if (method && method->kind == Kind::matrix)
+            method->checks_b_in_parts =
+                layout.row_warps() == 1 && job.stride(method->b.access, layout.column_axis) == 1;
 }
 
 }  // namespace
 
-bool worth_sharing(const TileLayout& layout) { return layout.cost > 20'000; }
+bool worth_sharing(const WarpLayout& layout) { return layout.cost > 20'000; }
 
-TileLayout choose_layout(const LaneJob& job, int threads) {
+WarpLayout choose_layout(const LaneJob& job, int threads) {
     std::vector<double> densities(job.code.accesses.size(), 1);
-    for (const Contraction& contraction : job.code.contractions)
-        for (const auto factor : contraction.factors)
-            if (contraction.factors.size() == 2) densities[factor] = density(job, factor);
+    for (const SimpleNest& nest : job.code.nests)
+        for (const NestElement& factor : nest.factors)
+            if (nest.factors.size() == 2 && !nest.integers) densities[factor.access] = density(job, factor.access);
 
-    TileLayout best = Candidate(job, densities, 0).layout;
+    WarpLayout best = Candidate(job, densities, 0).layout;
     for (std::size_t axis = 1; axis < job.axis_count(); ++axis) {
         if (job.extent(axis) == 1) continue;
-        if (TileLayout layout = Candidate(job, densities, axis).layout; layout.cost <= best.cost)
+        if (WarpLayout layout = Candidate(job, densities, axis).layout; layout.cost <= best.cost)
             best = std::move(layout);
     }
-    size_tiles(job, threads, best);
+    size_warps(job, threads, best);
     return best;
 }
 

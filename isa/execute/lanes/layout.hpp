@@ -1,6 +1,6 @@
 #pragma once
 
-// How one run lays a task's instances out in tiles. It decides speed alone: every layout gives the same values.
+// How one run lays a task's instances out in warps. It decides speed alone: every layout gives the same values.
 
 #include <span>
 #include <vector>
@@ -36,35 +36,47 @@ struct LaneJob {
     T* data(std::size_t access) const {
         return reinterpret_cast<T*>(memory[code.accesses[access].array]);
     }
-    std::optional<Slot> index_slot(std::size_t axis) const {
-        return is_batch_axis(axis) ? std::nullopt : code.index_slots[axis];
+    std::optional<LaneRegister> index_register(std::size_t axis) const {
+        return is_batch_axis(axis) ? std::nullopt : code.index_registers[axis];
     }
 };
 
-/// A contraction as a matrix product: `a` is the same along a row of the tile, and `b` varies along it.
-struct Product {
-    std::optional<std::size_t> a;  ///< none for a plain sum
-    std::size_t b = 0;
-    bool skips_zeros = false;  ///< of `a`, which changes no value as long as `b` is finite
+/// How native code runs a SimpleNest. Where the method has an `a`, that is the same along a row of the warp, except
+/// in an elementwise product.
+struct NestMethod {
+    enum class Kind : std::uint8_t {
+        matrix,       ///< a matrix product, tiled in registers
+        gathered,     ///< the same, but a table says where each row of b lies
+        elementwise,  ///< both factors vary along a row
+        update,       ///< the nest has a target
+    };
+
+    Kind kind = Kind::matrix;
+    std::optional<NestElement> a;
+    NestElement b;
+    /// Iterations are left out where `a` is 0, which changes no value as long as b is finite.
+    bool skips_zeros = false;
+    /// Each part of b is checked for that as it is used. If not, all of b must be checked beforehand.
+    bool checks_b_in_parts = false;
 };
 
-struct TileLayout {
+struct WarpLayout {
     /// The columns are one axis, with any others that continue it in every access. All other axes make the rows.
     std::size_t column_axis = 0;
     std::int64_t columns = 1, rows = 1;
-    std::vector<std::size_t> row_axes;  ///< slowest first
-    std::int64_t tile_columns = 0, tile_rows = 0;
-    std::vector<bool> varies;                      ///< by Slot: may differ along a row
-    std::vector<std::optional<Product>> products;  ///< by contraction; none where it runs as an ordinary loop
-    double cost = 0;                               ///< roughly, vector operations
+    std::vector<std::size_t> row_axes;  ///< slowest first, without those of extent 1
+    std::int64_t warp_columns = 0, warp_rows = 0;
+    std::vector<bool> varies;                        ///< by LaneRegister: may differ along a row
+    std::vector<std::optional<NestMethod>> methods;  ///< by nest; none where it runs as ordinary loops
+    double cost = 0;                                 ///< roughly, vector operations
 
-    std::int64_t column_tiles() const { return divide_up(columns, tile_columns); }
-    std::int64_t row_tiles() const { return divide_up(rows, tile_rows); }
+    std::int64_t column_warps() const { return divide_up(columns, warp_columns); }
+    std::int64_t row_warps() const { return divide_up(rows, warp_rows); }
 };
 
-/// Gives enough tiles for `threads` if the job is worth sharing.
-TileLayout choose_layout(const LaneJob& job, int threads);
+/// Gives enough warps for `threads` if the job is worth sharing.
+WarpLayout choose_layout(const LaneJob& job, int threads);
 
-bool worth_sharing(const TileLayout& layout);
+bool worth_sharing(const WarpLayout& layout);
 
 }  // namespace spansim

@@ -6,14 +6,7 @@
 #include <string>
 #include <utility>
 
-// Only x86 has several targets to choose from at run time. Elsewhere the compiler's baseline is used, unless its
-// vectors have no fixed length, which the tables below need.
-#ifdef __x86_64__
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | (HWY_AVX3 - 1))  // Lower bits are the targets newer than AVX3.
-#else
-#define HWY_COMPILE_ONLY_STATIC
-#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
-#endif
+#define HWY_DISABLED_TARGETS HWY_SSSE3
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "isa/execute/lanes/simd.cpp"
 #include <hwy/foreach_target.h>  // Includes this file again for each target.
@@ -29,6 +22,7 @@ using Floats = hn::CappedTag<float, lane_multiple>;
 using Words = hn::CappedTag<Word, lane_multiple>;
 using Ints = hn::CappedTag<std::int32_t, lane_multiple>;
 using FloatVector = hn::Vec<Floats>;
+using WordVector = hn::Vec<Words>;
 
 constexpr std::int64_t width = hn::MaxLanes(Floats());
 // A block of 6 rows of sums, one row of b and two temporaries must fit in the registers: 32 on AVX-512, else 16.
@@ -56,7 +50,7 @@ void fill(Word* lanes, Word value, std::int64_t count) {
 
 /// Calls `move` with the offset of each row in the register, and its first element in the array.
 template <class T, class Move>
-HWY_INLINE void for_each_row(T* array, const TileAccess access, const Move& move) {
+HWY_INLINE void for_each_row(T* array, const WarpAccess access, const Move& move) {
     std::int64_t lane = 0;
     for (const std::int64_t row : access.rows) {
         move(lane, array + (access.start + row));
@@ -65,62 +59,181 @@ HWY_INLINE void for_each_row(T* array, const TileAccess access, const Move& move
 }
 
 template <class T>
-void load(Word* lanes, const T* array, const TileAccess& access) {
-    const std::int64_t columns = access.columns, stride = access.stride;
-    if (const Word* offsets = access.offsets) {
-        for_each_row(array, access, [=](std::int64_t lane, const T* from) HWY_ATTR {
-#pragma GCC unroll 8
-            for (std::int64_t at = lane; at < lane + columns; ++at)
-                lanes[at] = from[(at - lane) * stride + meaning::i(offsets[at])];
-        });
-    } else if (stride == 0) {
-        for_each_row(array, access,
-                     [=](std::int64_t lane, const T* from) HWY_ATTR { fill(lanes + lane, *from, columns); });
-    } else if (stride == 1) {
-        for_each_row(array, access, [=](std::int64_t lane, const T* from) HWY_ATTR {
-            for (std::int64_t at = 0; at < columns; at += width) {
-                const auto loaded = LoadU(hn::Rebind<T, Words>(), from + at);
-                if constexpr (sizeof(T) == 1)
-                    Store(BitCast(Words(), PromoteTo(Ints(), loaded)), Words(), lanes + lane + at);
-                else
-                    Store(loaded, Words(), lanes + lane + at);
-            }
-        });
-    } else {
-        // Rows often share a strided operand, such as a weight, and a copy is far cheaper than gathering it again.
-        const T* previous = nullptr;
-        for_each_row(array, access,
-                     [=, &previous, pitch = access.pitch](std::int64_t lane, const T* from) HWY_ATTR {
-                         Word* to = lanes + lane;
-                         if (std::exchange(previous, from) == from) {
-                             for (std::int64_t at = 0; at < columns; at += width)
-                                 Store(Load(Words(), to - pitch + at), Words(), to + at);
-                             return;
-                         }
-#pragma GCC unroll 4
-                         for (std::int64_t at = 0; at < columns; ++at) to[at] = from[at * stride];
-                     });
-    }
+HWY_INLINE WordVector load_consecutive(const T* from) {
+    const auto loaded = LoadU(hn::Rebind<T, Words>(), from);
+    if constexpr (sizeof(T) == 1)
+        return BitCast(Words(), PromoteTo(Ints(), loaded));
+    else
+        return loaded;
 }
 
 template <class T>
-void store(const Word* lanes, T* array, const TileAccess& access) {
+HWY_INLINE WordVector load_gathered(const T* from, WordVector elements) {
+    if constexpr (sizeof(T) == 1) {
+        HWY_ALIGN Word lanes[width];
+        Store(elements, Words(), lanes);
+        for (Word& lane : lanes) lane = static_cast<Word>(from[meaning::i(lane)]);
+        return Load(Words(), lanes);
+    } else {
+        return GatherIndex(Words(), from, BitCast(Ints(), elements));
+    }
+}
+
+/// 0, stride, 2 x stride, ...
+HWY_INLINE WordVector multiples_of(std::int64_t stride) {
+    return Mul(Iota(Words(), 0), Set(Words(), static_cast<Word>(stride)));
+}
+
+template <class T>
+void load(Word* lanes, const void* elements, const WarpAccess& access) {
+    const auto* array = static_cast<const T*>(elements);
     const std::int64_t columns = access.columns, stride = access.stride;
     const Word* offsets = access.offsets;
-    if constexpr (sizeof(T) == sizeof(Word)) {
-        if (stride == 1 && offsets == nullptr)
-            return for_each_row(array, access, [=](std::int64_t lane, T* to) HWY_ATTR {
-                std::int64_t at = 0;
+    if (offsets == nullptr && stride == 0)
+        return for_each_row(array, access, [=](std::int64_t lane, const T* from) HWY_ATTR {
+            fill(lanes + lane, static_cast<Word>(*from), columns);
+        });
+    if (offsets == nullptr && stride == 1)
+        return for_each_row(array, access, [=](std::int64_t lane, const T* from) HWY_ATTR {
+            for (std::int64_t at = 0; at < columns; at += width)
+                Store(load_consecutive(from + at), Words(), lanes + lane + at);
+        });
+    // A gather instruction takes 32-bit offsets, and a computed offset may need all those bits.
+    const bool in_reach = stride == 0 || (offsets == nullptr && std::abs(stride) < (1 << 26));
+    const std::int64_t in_vectors = sizeof(T) > 1 && in_reach ? columns / width * width : 0;
+    const T* previous = nullptr;
+    for_each_row(array, access, [=, &previous, pitch = access.pitch](std::int64_t lane, const T* from) HWY_ATTR {
+        Word* to = lanes + lane;
+        // Rows often share a strided operand, such as a weight, and a copy is far cheaper than gathering it again.
+        if (offsets == nullptr && std::exchange(previous, from) == from) {
+            for (std::int64_t at = 0; at < columns; at += width)
+                Store(Load(Words(), to - pitch + at), Words(), to + at);
+            return;
+        }
+        const WordVector strided = multiples_of(stride);
+        for (std::int64_t at = 0; at < in_vectors; at += width)
+            Store(load_gathered(from + at * stride,
+                                offsets != nullptr ? Load(Words(), offsets + lane + at) : strided),
+                  Words(), to + at);
+#pragma GCC unroll 4
+        for (std::int64_t at = in_vectors; at < columns; ++at)
+            to[at] =
+                static_cast<Word>(from[at * stride + (offsets != nullptr ? meaning::i(offsets[lane + at]) : 0)]);
+    });
+}
+
+template <class T>
+void store(const Word* lanes, void* elements, const WarpAccess& access) {
+    auto* array = static_cast<T*>(elements);
+    const std::int64_t columns = access.columns, stride = access.stride;
+    const Word* offsets = access.offsets;
+    if (stride == 1 && offsets == nullptr)
+        return for_each_row(array, access, [=](std::int64_t lane, T* to) HWY_ATTR {
+            std::int64_t at = 0;
+            if constexpr (sizeof(T) == 1) {
+                const hn::Rebind<T, Words> bytes;
+                for (; at + width <= columns; at += width)
+                    StoreU(
+                        DemoteTo(bytes, BitCast(Ints(), And(Load(Words(), lanes + lane + at), Set(Words(), 255)))),
+                        bytes, to + at);
+                for (; at < columns; ++at) to[at] = static_cast<T>(lanes[lane + at]);
+            } else {
                 for (; at + width <= columns; at += width)
                     StoreU(Load(Words(), lanes + lane + at), Words(), to + at);
                 if (at < columns) SafeCopyN(columns - at, Words(), lanes + lane + at, to + at);
-            });
-    }
+            }
+        });
     for_each_row(array, access, [=](std::int64_t lane, T* to) HWY_ATTR {
         for (std::int64_t at = 0; at < columns; ++at)
             to[at * stride + (offsets != nullptr ? meaning::i(offsets[lane + at]) : 0)] =
                 static_cast<T>(lanes[lane + at]);
     });
+}
+
+HWY_INLINE auto nonzero(const Word* lanes) { return Not(Eq(Load(Words(), lanes), Zero(Words()))); }
+
+template <class T>
+void gather(Word* lanes, const void* memory, std::int64_t size, const Word* elements, const Word* mask,
+            LaneSpan span) {
+    const auto* array = static_cast<const T*>(memory);
+    for (std::int64_t at = span.first; at < span.end; at += width) {
+        const auto active = nonzero(mask + at);
+        if (AllFalse(Words(), active)) continue;
+        const Word first = elements[at];
+        const WordVector wanted = Load(Words(), elements + at), beyond_first = Sub(wanted, Set(Words(), first));
+        WordVector loaded;
+        if (first < size && AllFalse(Words(), AndNot(Eq(beyond_first, Iota(Words(), 0)), active)))
+            loaded = load_consecutive(array + first);
+        else if (first < size && AllFalse(Words(), AndNot(Eq(beyond_first, Zero(Words())), active)))
+            loaded = Set(Words(), static_cast<Word>(array[first]));
+        else
+            loaded = load_gathered(array, IfThenElseZero(active, wanted));
+        Store(loaded, Words(), lanes + at);
+    }
+}
+
+template <class T>
+void scatter(const Word* lanes, void* memory, const Word* elements, const Word* mask, LaneSpan span) {
+    auto* array = static_cast<T*>(memory);
+    T discarded = 0;  // Inactive lanes store here, which spares a branch on each lane.
+    for (std::int64_t at = span.first; at < span.end; at += width) {
+        const auto active = nonzero(mask + at);
+        if (AllFalse(Words(), active)) continue;
+        if constexpr (sizeof(T) > 1) {
+            const WordVector consecutive = Add(Set(Words(), elements[at]), Iota(Words(), 0));
+            if (AllTrue(Words(), And(active, Eq(Load(Words(), elements + at), consecutive)))) {
+                StoreU(Load(Words(), lanes + at), Words(), array + elements[at]);
+                continue;
+            }
+        }
+        T* const bases[] = {&discarded, array};
+        for (std::int64_t lane = at; lane < at + width; ++lane)
+            bases[mask[lane]][elements[lane] * mask[lane]] = static_cast<T>(lanes[lane]);
+    }
+}
+
+LaneSpan narrow(Word* narrowed, const Word* mask, const Word* test, bool wanted, Word* outcomes, LaneSpan span) {
+    LaneSpan found{span.end, 0};
+    for (std::int64_t at = span.first; at < span.end; at += width) {
+        const WordVector active = Load(Words(), mask + at), holds = IfThenElseZero(nonzero(test + at), active);
+        if (outcomes != nullptr) {
+            const WordVector earlier = Load(Words(), outcomes + at);
+            Store(Add(Add(earlier, holds), IfThenElseZero(nonzero(mask + at), earlier)), Words(), outcomes + at);
+        }
+        const WordVector kept = wanted ? holds : Xor(holds, active);
+        Store(kept, Words(), narrowed + at);
+        const bool any = !AllTrue(Words(), Eq(kept, Zero(Words())));
+        found = {std::min(found.first, any ? at : span.end), any ? at + width : found.end};
+    }
+    return {found.first & -lane_multiple, (found.end + lane_multiple - 1) & -lane_multiple};
+}
+
+bool active_below(const Word* lanes, Word limit, const Word* mask, LaneSpan span) {
+    auto largest = Zero(Words());
+    for (std::int64_t at = span.first; at < span.end; at += width)
+        largest = Max(largest, IfThenElseZero(nonzero(mask + at), Load(Words(), lanes + at)));
+    return AllTrue(Words(), Lt(largest, Set(Words(), limit)));
+}
+
+void combine(Word* result, Word constant, std::span<const LaneTerm> terms, LaneSpan span) {
+    for (std::int64_t at = span.first; at < span.end; at += width) {
+        WordVector sum = Set(Words(), constant);
+        for (const LaneTerm& term : terms)
+            sum = Add(sum, Mul(Load(Words(), term.lanes + at), Set(Words(), term.coefficient)));
+        Store(sum, Words(), result + at);
+    }
+}
+
+void expand(Word* indices, Word* owners, std::span<const LaneSegment> segments) {
+    std::int64_t start = 0;
+    for (const auto [lane, first, count] : segments) {
+        for (std::int64_t at = 0; at < count; at += width) {
+            StoreU(Add(Iota(Words(), 0), Set(Words(), first + static_cast<Word>(at))), Words(),
+                   indices + start + at);
+            if (owners != nullptr) StoreU(Set(Words(), lane), Words(), owners + start + at);
+        }
+        start += count;
+    }
 }
 
 bool all_below(const Word* lanes, std::int64_t rows, std::int64_t columns, std::int64_t pitch, Word limit) {
@@ -145,7 +258,13 @@ HWY_INLINE void multiply_block(const Panel& panel, std::size_t first_row) {
 #pragma GCC unroll 8
         for (int v = 0; v < Vectors; ++v) sums[r][v] = Load(Floats(), corner + r * panel.pitch + v * width);
     }
+    // Successive blocks of rows each prefetch one vector's columns of the next panel. That address may lie outside
+    // the array, so it is no pointer.
+    const std::uintptr_t next_b = reinterpret_cast<std::uintptr_t>(panel.b) +
+                                  (panel.next_b + first_row / Rows % Vectors * width) * sizeof(float);
     for (std::size_t k = 0; k < panel.a_steps.size(); ++k) {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        __builtin_prefetch(reinterpret_cast<const void*>(next_b + panel.b_steps[k] * sizeof(float)), 0, 2);
         FloatVector b[Vectors];
 #pragma GCC unroll 8
         for (int v = 0; v < Vectors; ++v) b[v] = LoadU(Floats(), panel.b + panel.b_steps[k] + v * width);
@@ -195,6 +314,104 @@ void multiply_sparse(const Panel& panel, const SparseRows& rows) {
 #pragma GCC unroll 8
         for (int v = 0; v < Vectors; ++v) Store(sums[v], Floats(), place + v * width);
     }
+}
+
+/// Enough independent sums to hide the latency of an addition.
+template <int Vectors = 6>
+void multiply_strips(std::span<const Strip> strips, std::span<const float> values, const std::int32_t* steps) {
+    for (; strips.size() >= Vectors; strips = strips.subspan(Vectors)) {
+        FloatVector sums[Vectors];
+        const float* b[Vectors];
+#pragma GCC unroll 8
+        for (int v = 0; v < Vectors; ++v) {
+            sums[v] = Load(Floats(), strips[v].sums);
+            b[v] = strips[v].b;
+        }
+        for (std::size_t k = 0; k < values.size(); ++k) {
+            const FloatVector factor = Set(Floats(), values[k]);
+#pragma GCC unroll 8
+            for (int v = 0; v < Vectors; ++v) sums[v] = Add(sums[v], Mul(factor, LoadU(Floats(), b[v] + steps[k])));
+        }
+#pragma GCC unroll 8
+        for (int v = 0; v < Vectors; ++v) Store(sums[v], Floats(), strips[v].sums);
+    }
+    if constexpr (Vectors > 1)
+        if (!strips.empty()) multiply_strips<Vectors - 1>(strips, values, steps);
+}
+
+HWY_INLINE float* row_of(const NestOperand& operand, std::size_t row) {
+    return operand.data + (operand.place.start + operand.place.rows[row]);
+}
+
+template <int Vectors>
+HWY_INLINE void multiply_vectors(float* place, const float* a, std::span<const std::int32_t> a_steps,
+                                 const float* b, const std::int32_t* b_steps) {
+    FloatVector sums[Vectors];
+#pragma GCC unroll 8
+    for (int v = 0; v < Vectors; ++v) sums[v] = Load(Floats(), place + v * width);
+    for (std::size_t k = 0; k < a_steps.size(); ++k)
+#pragma GCC unroll 8
+        for (int v = 0; v < Vectors; ++v)
+            sums[v] = Add(sums[v], Mul(LoadU(Floats(), a + a_steps[k] + v * width),
+                                       LoadU(Floats(), b + b_steps[k] + v * width)));
+#pragma GCC unroll 8
+    for (int v = 0; v < Vectors; ++v) Store(sums[v], Floats(), place + v * width);
+}
+
+void multiply_elementwise(float* sums, const NestOperand& a, const NestOperand& b) {
+    for (std::size_t row = 0; row < a.place.rows.size(); ++row, sums += a.place.pitch) {
+        const float *left = row_of(a, row), *right = row_of(b, row);
+        std::int64_t at = 0;
+        for (; at + 3 * width < a.place.columns; at += 4 * width)
+            multiply_vectors<4>(sums + at, left + at, a.steps, right + at, b.steps.data());
+        for (; at < a.place.columns; at += width)
+            multiply_vectors<1>(sums + at, left + at, a.steps, right + at, b.steps.data());
+    }
+}
+
+/// One row of `update`. `Vectors` is the row's length where that is known, which spares the innermost loop.
+template <bool Consecutive, int Vectors>
+HWY_INLINE void update_row(float* target, std::span<const std::int32_t> target_steps, const float* b,
+                           const std::int32_t* b_steps, std::int64_t stride, std::int64_t length, float scale) {
+    const std::int64_t columns = Vectors > 0 ? Vectors * width : length;
+    const auto strided = BitCast(Ints(), multiples_of(stride));
+    for (std::size_t k = 0; k < target_steps.size(); ++k) {
+        float* to = target + target_steps[k];
+        const float* from = b + b_steps[k];
+        std::int64_t at = 0;
+#pragma GCC unroll 4
+        for (; at + width <= columns; at += width) {
+            const FloatVector term =
+                Consecutive ? LoadU(Floats(), from + at) : GatherIndex(Floats(), from + at * stride, strided);
+            StoreU(Add(LoadU(Floats(), to + at), Mul(Set(Floats(), scale), term)), Floats(), to + at);
+        }
+        for (; at < columns; ++at) to[at] += scale * from[at * stride];
+    }
+}
+
+template <bool Consecutive, int Vectors>
+void update_rows(const NestOperand& target, const NestOperand& b, const float* scales, std::int64_t scale_pitch) {
+    for (std::size_t row = 0; row < target.place.rows.size(); ++row)
+        update_row<Consecutive, Vectors>(row_of(target, row), target.steps, row_of(b, row), b.steps.data(),
+                                         b.place.stride, target.place.columns, scales[row * scale_pitch]);
+}
+
+void update(const NestOperand& target, const NestOperand& b, const float* scales, std::int64_t scale_pitch) {
+    const std::int64_t columns = target.place.columns;
+    (b.place.stride != 1    ? update_rows<false, 0>
+     : columns == width     ? update_rows<true, 1>
+     : columns == 2 * width ? update_rows<true, 2>
+     : columns == 4 * width ? update_rows<true, 4>
+                            : update_rows<true, 0>)(target, b, scales, scale_pitch);
+}
+
+bool all_finite(const float* floats, std::span<const std::int32_t> steps, std::int64_t columns) {
+    const WordVector exponent = Set(Words(), 0x7f800000);
+    WordVector largest = Zero(Words());
+    for (const std::int32_t step : steps)
+        for (std::int64_t at = 0; at < columns; at += width)
+            largest = Max(largest, And(BitCast(Words(), LoadU(Floats(), floats + step + at)), exponent));
+    return AllTrue(Words(), Lt(largest, exponent));
 }
 
 template <class T>
@@ -258,19 +475,26 @@ bool any_matches(const Word* words, std::int64_t count, Word mask, Word pattern)
 template <std::size_t... Codes>
 constexpr Simd table_for(std::string_view name, std::index_sequence<Codes...>) {
     return {name,
+            width,
             panel_vectors * width,
             {compute<Codes>...},
+            {load<Word>, store<Word>, gather<Word>, scatter<Word>},
+            {load<std::uint8_t>, store<std::uint8_t>, gather<std::uint8_t>, scatter<std::uint8_t>},
+            {load<std::int8_t>, store<std::uint8_t>, gather<std::int8_t>, scatter<std::uint8_t>},
             fill,
-            load<Word>,
-            load<std::uint8_t>,
-            load<std::int8_t>,
-            store<Word>,
-            store<std::uint8_t>,
             all_below,
+            any_matches,
             multiply_dense<>,
             drop_zeros,
             multiply_sparse<>,
-            any_matches};
+            multiply_strips<>,
+            multiply_elementwise,
+            update,
+            all_finite,
+            narrow,
+            active_below,
+            combine,
+            expand};
 }
 
 }  // namespace

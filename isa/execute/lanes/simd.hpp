@@ -1,20 +1,21 @@
 #pragma once
 
-// The inner loops of the lane interpreter, compiled once for each instruction set.
+// The inner loops of the lane interpreters, compiled once for each instruction set.
 
+#include <algorithm>
 #include <span>
 #include <string_view>
 #include <vector>
 
-#include "isa/code/opcode.hpp"
+#include "isa/code/code.hpp"
 
 namespace spansim {
 
-/// A tile's rows are padded to a multiple of this many lanes, the widest vector.
+/// A warp's rows are padded to a multiple of this many lanes, the widest vector.
 inline constexpr std::int64_t lane_multiple = 16;
 
-/// Element (r, c) of a tile is element start + rows[r] + c x stride of an array, and r x pitch + c of a register.
-struct TileAccess {
+/// Element (r, c) of a warp is element start + rows[r] + c x stride of an array, and r x pitch + c of a register.
+struct WarpAccess {
     std::int64_t start = 0;
     std::span<const std::int64_t> rows;
     std::int64_t columns = 0, stride = 0, pitch = 0;
@@ -30,6 +31,7 @@ struct Panel {
     std::span<const std::int32_t> a_steps;
     const float* b = nullptr;  ///< b(k, c) = b[b_steps[k] + c]
     const std::int32_t* b_steps = nullptr;
+    std::int64_t next_b = 0;  ///< how far on the next panel's b lies, to be prefetched
 };
 
 /// The values of a(r, k) that are not zero, with their b_steps; row r's start at r x pitch.
@@ -39,24 +41,92 @@ struct SparseRows {
     std::vector<std::int32_t> b_steps, counts;
 };
 
+/// One vector of sums, and the elements of b that it meets at step 0.
+struct Strip {
+    float* sums;
+    const float* b;
+};
+
+/// In iteration k, element (r, c) of a warp is data[place.start + place.rows[r] + steps[k] + c x place.stride].
+struct NestOperand {
+    float* data = nullptr;
+    WarpAccess place;
+    std::span<const std::int32_t> steps;
+};
+
+/// Lanes of a register, from one multiple of `lane_multiple` up to another.
+struct LaneSpan {
+    std::int64_t first = 0, end = 0;
+
+    bool empty() const { return first >= end; }
+};
+
+struct LaneTerm {
+    const Word* lanes;
+    Word coefficient;
+};
+
+/// `count` iterations of one lane's loop, from the index `first`.
+struct LaneSegment {
+    Word lane, first;
+    std::int64_t count;
+};
+
+/// The least word, read without a sign, that is no subscript on an axis of this extent.
+inline Word subscript_limit(std::int64_t extent) {
+    return static_cast<Word>(std::clamp<std::int64_t>(extent, 0, meaning::sign_bit));
+}
+
+/// A mask is a register that holds 1 in the active lanes and 0 in the others.
 struct Simd {
     using Compute = void (*)(Word* result, const Word* a, const Word* b, const Word* c, std::int64_t lanes);
 
+    /// Loads and stores for one type of element.
+    struct Moves {
+        void (*load)(Word* lanes, const void* array, const WarpAccess& access);
+        void (*store)(const Word* lanes, void* array, const WarpAccess& access);
+        /// lanes = array[elements]. Only the active lanes need elements below `size`, and only they get values.
+        void (*gather)(Word* lanes, const void* array, std::int64_t size, const Word* elements, const Word* mask,
+                       LaneSpan span);
+        void (*scatter)(const Word* lanes, void* array, const Word* elements, const Word* mask, LaneSpan span);
+    };
+
+    const Moves& moves(ElementType type) const {
+        return type == ElementType::byte ? bytes : type == ElementType::signed_byte ? signed_bytes : words;
+    }
+
     std::string_view name;
-    std::int64_t panel_columns;
+    std::int64_t width, panel_columns;
     std::array<Compute, meaning::table.size()> compute;  ///< by Opcode; the result may be an operand
+    Moves words, bytes, signed_bytes;
     void (*fill)(Word* lanes, Word value, std::int64_t count);
-    void (*load_words)(Word* lanes, const Word* array, const TileAccess& access);
-    void (*load_bytes)(Word* lanes, const std::uint8_t* array, const TileAccess& access);
-    void (*load_signed_bytes)(Word* lanes, const std::int8_t* array, const TileAccess& access);
-    void (*store_words)(const Word* lanes, Word* array, const TileAccess& access);
-    void (*store_bytes)(const Word* lanes, std::uint8_t* array, const TileAccess& access);
     bool (*all_below)(const Word* lanes, std::int64_t rows, std::int64_t columns, std::int64_t pitch, Word limit);
+    /// Whether any word equals `pattern` in the bits of `mask`.
+    bool (*any_matches)(const Word* words, std::int64_t count, Word mask, Word pattern);
+
     void (*multiply_dense)(const Panel& panel);
     void (*drop_zeros)(const Panel& panel, SparseRows& rows);
     void (*multiply_sparse)(const Panel& panel, const SparseRows& rows);
-    /// Whether any word equals `pattern` in the bits of `mask`.
-    bool (*any_matches)(const Word* words, std::int64_t count, Word mask, Word pattern);
+    /// For each strip, and each k in order: sums += values[k] x b[steps[k]].
+    void (*multiply_strips)(std::span<const Strip> strips, std::span<const float> values,
+                            const std::int32_t* steps);
+    /// sums(r, c) += a(r, c) x b(r, c) in each iteration. Both have the stride 1.
+    void (*multiply_elementwise)(float* sums, const NestOperand& a, const NestOperand& b);
+    /// target(r, c) += scales[r x scale_pitch] x b(r, c) in each iteration. The target has the stride 1.
+    void (*update)(const NestOperand& target, const NestOperand& b, const float* scales, std::int64_t scale_pitch);
+    /// Whether `columns` floats from each of the steps are all finite. It may look at a vector's worth more.
+    bool (*all_finite)(const float* floats, std::span<const std::int32_t> steps, std::int64_t columns);
+
+    /// Leaves in `narrowed` the active lanes where (test != 0) == wanted, and gives a span that holds them. If
+    /// there are `outcomes`, each active lane shifts its own in from the right.
+    LaneSpan (*narrow)(Word* narrowed, const Word* mask, const Word* test, bool wanted, Word* outcomes,
+                       LaneSpan span);
+    bool (*active_below)(const Word* lanes, Word limit, const Word* mask, LaneSpan span);
+    /// result = constant + the sum of the terms
+    void (*combine)(Word* result, Word constant, std::span<const LaneTerm> terms, LaneSpan span);
+    /// Gives each iteration a lane, with its index and, if wanted, the lane that it stems from. It may write a
+    /// vector's worth more.
+    void (*expand)(Word* indices, Word* owners, std::span<const LaneSegment> segments);
 };
 
 /// Those that this host can run, widest first.

@@ -1,0 +1,320 @@
+#include "isa/execute/lanes/masked_warp.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace spansim {
+namespace {
+
+/// A warp runs until its slowest lane leaves a loop, so kernels with exits get narrower ones.
+constexpr std::int64_t widest_warp = 512, warp_with_exits = 128;
+/// The extra vector takes writes past the last lane, and keeps registers out of each other's cache sets.
+constexpr std::int64_t register_words = widest_warp + lane_multiple;
+
+bool has_exits(const std::vector<LaneStep>& steps) {
+    return std::ranges::any_of(
+        steps, [](auto& step) { return step.exits || has_exits(step.body) || has_exits(step.otherwise); });
+}
+
+std::int64_t nesting_depth(const std::vector<LaneStep>& steps) {
+    std::int64_t deepest = 0;
+    for (const LaneStep& step : steps)
+        deepest = std::max({deepest, nesting_depth(step.body), nesting_depth(step.otherwise)});
+    return deepest + 1;
+}
+
+/// Sets the mask of the first `count` lanes.
+LaneSpan first_lanes(Word* mask, std::int64_t count) {
+    const LaneSpan span{0, divide_up(count, lane_multiple) * lane_multiple};
+    std::fill(std::fill_n(mask, count, 1), mask + span.end, 0);
+    return span;
+}
+
+/// For each segment in turn, sums[its lane] = sums[its lane] op value, for each of its values.
+template <std::size_t Code>
+void reduce_segments(Word* sums, const Word* values, std::span<const LaneSegment> segments, bool sum_first) {
+    constexpr auto meaning = meaning::table[Code].compute;
+    if constexpr (meaning::table[Code].operands.size() == 2) {
+        for (const LaneSegment& segment : segments) {
+            Word sum = sums[segment.lane];
+            const Word* end = values + segment.count;
+            if (sum_first)
+                for (; values != end; ++values) sum = meaning(sum, *values, 0);
+            else
+                for (; values != end; ++values) sum = meaning(*values, sum, 0);
+            sums[segment.lane] = sum;
+        }
+    }
+}
+
+constexpr auto segment_reducers = []<std::size_t... Codes>(std::index_sequence<Codes...>) {
+    return std::array{reduce_segments<Codes>...};
+}
+(std::make_index_sequence<meaning::table.size()>{});
+
+}  // namespace
+
+MaskedWarp::MaskedWarp(const LaneCode& code, std::span<const ArrayInfo> arrays)
+    : code_(code),
+      arrays_(arrays),
+      width_(has_exits(code.steps) ? warp_with_exits : widest_warp),
+      indices_(code.index_registers.size()) {
+    const std::int64_t own = code.register_count + 1, stack = 2 * nesting_depth(code.steps) + 2;
+    next_free_ = buffer_.words((2 * own + 5 + stack) * register_words);
+    for (Word** set : {&registers_, &other_registers_}) {
+        *set = std::exchange(next_free_, next_free_ + own * register_words);
+        for (const auto& [reg, value] : code.literals)
+            std::fill_n(*set + reg * register_words, register_words, value);
+    }
+    for (Word** single : {&spare_, &addresses_, &owners_, &outcomes_, &nodes_})
+        *single = std::exchange(next_free_, next_free_ + register_words);
+}
+
+Word* MaskedWarp::lanes(LaneRegister reg) const { return registers_ + reg * register_words; }
+
+bool MaskedWarp::run(std::span<std::byte* const> memory, std::uint64_t first, std::int64_t count) {
+    simd_ = chosen_simd();
+    memory_ = memory;
+    place_instances(first, count);
+    simd_->fill(nodes_, PathTree::root, width_);
+    simd_->fill(outcomes_, PathTree::no_outcomes, width_);
+    pending_outcomes_ = 0;
+    Word* mask = std::exchange(next_free_, next_free_ + register_words);
+    Active all{mask, first_lanes(mask, count)};
+    const bool completed = run(code_.steps, all);
+    next_free_ = mask;
+    flush_outcomes();
+    return completed;
+}
+
+void MaskedWarp::place_instances(std::uint64_t first, std::int64_t count) {
+    std::uint64_t period = 1;  // The instances for which the axis keeps its index.
+    for (std::size_t axis = code_.extents.size(); axis-- > 0; period *= code_.extents[axis]) {
+        const std::int64_t extent = code_.extents[axis];
+        const auto start = static_cast<std::int64_t>(first / period % extent);
+        const auto steps = static_cast<std::int64_t>((first + count - 1) / period - first / period);
+        indices_[axis] = start + steps < extent ? Interval{start, start + steps} : Interval{0, extent - 1};
+        Word* place = lanes(*code_.index_registers[axis]);
+        std::uint64_t held = first % period;
+        for (std::int64_t lane = 0, index = start; lane < count; held = 0) {
+            const auto length = static_cast<std::int64_t>(
+                std::min<std::uint64_t>(count - lane, period == 1 ? extent - index : period - held));
+            if (period == 1)
+                std::iota(place + lane, place + lane + length, static_cast<Word>(index));
+            else
+                std::fill_n(place + lane, length, static_cast<Word>(index));
+            lane += length;
+            index = period == 1 || index + 1 == extent ? 0 : index + 1;
+        }
+    }
+}
+
+inline void MaskedWarp::compute(Opcode opcode, Word* result, const Word* a, const Word* b, const Word* c,
+                                LaneSpan span) const {
+    const std::int64_t at = span.first;
+    simd_->compute[static_cast<std::size_t>(opcode)](result + at, a + at, b + at, c + at, span.end - at);
+}
+
+bool MaskedWarp::run(const std::vector<LaneStep>& steps, Active& active) {
+    for (const LaneStep& step : steps) {
+        if (active.lanes.empty()) return true;
+        Word* result = step.merges ? spare_ : lanes(step.result);
+        const auto& [a, b, c] = step.operands;
+        bool completed = true;
+        switch (step.kind) {
+            case LaneStep::Kind::compute:
+                compute(step.opcode, result, lanes(a), lanes(b), lanes(c), active.lanes);
+                break;
+            case LaneStep::Kind::load:
+            case LaneStep::Kind::store: completed = move(step, result, active); break;
+            case LaneStep::Kind::condition: completed = run_condition(step, active); break;
+            case LaneStep::Kind::exit: active = branch(active, lanes(a), true, active.mask, true); break;
+            case LaneStep::Kind::loop:
+                completed = step.counted ? run_counted_loop(step, active) : run_computed_loop(step, active);
+                break;
+        }
+        if (!completed) return false;
+        if (step.merges)
+            compute(Opcode::iselect, lanes(step.result), active.mask, spare_, lanes(step.result), active.lanes);
+    }
+    return true;
+}
+
+/// The active lanes whose test is as wanted. If they `choose`, the outcome becomes part of each active lane's Path.
+MaskedWarp::Active MaskedWarp::branch(const Active& active, const Word* test, bool wanted, Word* mask,
+                                      bool chooses) {
+    const LaneSpan taken =
+        simd_->narrow(mask, active.mask, test, wanted, chooses ? outcomes_ : nullptr, active.lanes);
+    if (chooses && ++pending_outcomes_ == PathTree::most_outcomes) flush_outcomes();
+    return {mask, taken};
+}
+
+void MaskedWarp::flush_outcomes() {
+    if (std::exchange(pending_outcomes_, 0) == 0) return;
+    Word *nodes = nodes_, *outcomes = outcomes_;
+    for (std::int64_t lane = 0, width = width_; lane < width; ++lane)
+        if (outcomes[lane] != PathTree::no_outcomes)
+            nodes[lane] = paths_.after_outcomes(nodes[lane], outcomes[lane]);
+    simd_->fill(outcomes_, PathTree::no_outcomes, width_);
+}
+
+bool MaskedWarp::run_condition(const LaneStep& step, const Active& active) {
+    Word* masks = std::exchange(next_free_, next_free_ + 2 * register_words);
+    const Word* test = lanes(step.operands[0]);
+    Active taken = branch(active, test, true, masks, true);
+    Active others = step.otherwise.empty() ? Active{} : branch(active, test, false, masks + register_words, false);
+    const bool completed = run(step.body, taken) && run(step.otherwise, others);
+    next_free_ = masks;
+    return completed;
+}
+
+bool MaskedWarp::run_counted_loop(const LaneStep& step, const Active& active) {
+    Word* mask = std::exchange(next_free_, next_free_ + register_words);
+    Active inside = step.exits ? branch(active, active.mask, true, mask, false) : active;
+    bool completed = true;
+    for (std::int64_t index = 0; completed && index < step.loop.trips && !inside.lanes.empty(); ++index) {
+        indices_[step.loop.index] = {index, index};
+        if (const auto reg = code_.index_registers[step.loop.index])
+            simd_->fill(lanes(*reg) + inside.lanes.first, static_cast<Word>(index),
+                        inside.lanes.end - inside.lanes.first);
+        completed = run(step.body, inside);
+    }
+    next_free_ = mask;
+    return completed;
+}
+
+bool MaskedWarp::run_computed_loop(const LaneStep& step, const Active& active) {
+    flush_outcomes();
+    const Word *begins = lanes(step.operands[0]), *ends = lanes(step.operands[1]);
+    Interval reach{Interval().high, Interval().low};
+    std::int64_t running = 0, like_previous = 0;
+    Word* nodes = nodes_;
+    for (std::int64_t lane = active.lanes.first; lane < active.lanes.end; ++lane) {
+        if (active.mask[lane] == 0) continue;
+        const std::int64_t begin = meaning::i(begins[lane]), end = meaning::i(ends[lane]);
+        nodes[lane] = paths_.after_trips(nodes[lane], static_cast<Word>(std::max<std::int64_t>(0, end - begin)));
+        reach = {std::min(reach.low, begin), std::max(reach.high, end - 1)};
+        ++running;
+        like_previous += lane > 0 && begins[lane] == begins[lane - 1] && ends[lane] == ends[lane - 1] ? 1 : 0;
+    }
+    if (reach.low > reach.high) return true;
+    indices_[step.loop.index] = reach;
+    if (!step.reductions.empty() && 8 * like_previous < 7 * running) return run_iterations_in_lanes(step, active);
+
+    // The bounds are read once, so the loop keeps its own copies.
+    Word* mask = std::exchange(next_free_, next_free_ + 2 * register_words);
+    Word *last = mask + register_words, *index = lanes(step.operands[2]);
+    compute(Opcode::imove, last, ends, ends, ends, active.lanes);
+    compute(Opcode::imove, index, begins, begins, begins, active.lanes);
+    bool completed = true;
+    for (Active inside = active; completed;) {
+        compute(Opcode::ilt, spare_, index, last, last, inside.lanes);
+        inside = branch(inside, spare_, true, mask, false);
+        if (inside.lanes.empty()) break;
+        completed = run(step.body, inside) && run(step.reductions, inside);
+        compute(Opcode::iadd, index, index, mask, mask, inside.lanes);  // The mask is 1 in the active lanes.
+    }
+    next_free_ = mask;
+    return completed;
+}
+
+/// Lanes whose trip counts differ would mostly wait for the longest, so this gives each iteration a lane instead.
+bool MaskedWarp::run_iterations_in_lanes(const LaneStep& step, const Active& active) {
+    const Word *begins = lanes(step.operands[0]), *ends = lanes(step.operands[1]);
+    std::int64_t count = 0;
+    segments_.clear();
+    for (std::int64_t lane = active.lanes.first; lane < active.lanes.end; ++lane) {
+        if (active.mask[lane] == 0) continue;
+        for (std::int64_t begin = meaning::i(begins[lane]), end = meaning::i(ends[lane]); begin < end;) {
+            const std::int64_t length = std::min(end - begin, widest_warp - count);
+            segments_.push_back({static_cast<Word>(lane), static_cast<Word>(begin), length});
+            begin += length;
+            count += length;
+            if (count == widest_warp && !run_segments(step, std::exchange(count, 0))) return false;
+        }
+    }
+    return count == 0 || run_segments(step, count);
+}
+
+bool MaskedWarp::run_segments(const LaneStep& step, std::int64_t count) {
+    std::swap(registers_, other_registers_);
+    const auto outer = [&](LaneRegister reg) { return other_registers_ + reg * register_words; };
+    Active iterations{next_free_, first_lanes(next_free_, count)};
+    simd_->expand(lanes(step.operands[2]), step.inputs.empty() ? nullptr : owners_, segments_);
+    for (const LaneRegister input : step.inputs)
+        simd_->words.gather(lanes(input), outer(input), width_, owners_, iterations.mask, iterations.lanes);
+    const bool completed = run(step.body, iterations);
+    for (const LaneStep& reduction : step.reductions) {
+        const bool sum_first = reduction.operands[0] == reduction.result;
+        segment_reducers[static_cast<std::size_t>(reduction.opcode)](
+            outer(reduction.result), lanes(reduction.operands[sum_first ? 1 : 0]), segments_, sum_first);
+    }
+    std::swap(registers_, other_registers_);
+    segments_.clear();
+    return completed;
+}
+
+/// affine + offset in each lane, modulo 2^32. The result is good until the next call.
+const Word* MaskedWarp::evaluate(const Affine& affine, const Word* offset, LaneSpan span) {
+    auto constant = static_cast<Word>(affine.constant);
+    terms_.clear();
+    if (offset != nullptr) terms_.push_back({offset, 1});
+    for (IndexId index = 0; index < affine.coefficients.size(); ++index) {
+        const auto coefficient = static_cast<Word>(affine.coefficients[index]);
+        if (indices_[index].is_point())
+            constant += coefficient * static_cast<Word>(indices_[index].low);
+        else if (coefficient != 0)
+            terms_.push_back({lanes(*code_.index_registers[index]), coefficient});
+    }
+    if (constant == 0 && terms_.size() == 1 && terms_[0].coefficient == 1) return terms_[0].lanes;
+    simd_->combine(addresses_, constant, terms_, span);
+    return addresses_;
+}
+
+/// Whether affine + offset lies in [0, extent) in every active lane, given that the offset lies in `offsets`.
+bool MaskedWarp::in_bounds(const Affine& affine, const Word* offset, const Interval& offsets, std::int64_t extent,
+                           const Active& active) {
+    if (stays_within(affine, indices_, {0, extent - 1}, offsets)) return true;
+    if (stays_within(affine, indices_, Interval(), offsets))
+        return simd_->active_below(evaluate(affine, offset, active.lanes), subscript_limit(extent), active.mask,
+                                   active.lanes);
+    // In 32 bits the sum might wrap back into range.
+    std::vector<Interval> points = indices_;
+    for (std::int64_t lane = active.lanes.first; lane < active.lanes.end; ++lane) {
+        const auto value = [&](const Word* words) {
+            return Interval{meaning::i(words[lane]), meaning::i(words[lane])};
+        };
+        for (IndexId index = 0; index < affine.coefficients.size(); ++index)
+            if (affine.coefficients[index] != 0 && !indices_[index].is_point())
+                points[index] = value(lanes(*code_.index_registers[index]));
+        if (active.mask[lane] != 0 &&
+            !stays_within(affine, points, {0, extent - 1}, offset ? value(offset) : offsets))
+            return false;
+    }
+    return true;
+}
+
+bool MaskedWarp::move(const LaneStep& step, Word* result, const Active& active) {
+    const Access& access = code_.accesses[step.access];
+    const ArrayInfo& array = arrays_[access.array];
+    Interval offsets{0, 0};
+    for (const auto& [reg, stride, extent] : access.computed) {
+        if (!simd_->active_below(lanes(reg), subscript_limit(extent), active.mask, active.lanes)) return false;
+        (stride < 0 ? offsets.low : offsets.high) += stride * (extent - 1);
+    }
+    for (const AffineSubscript& subscript : access.checked)
+        if (!in_bounds(subscript.affine, nullptr, {0, 0}, subscript.extent, active)) return false;
+    const Word* offset = access.offset ? lanes(*access.offset) : nullptr;
+    if (!in_bounds(access.affine, offset, offsets, array.size, active)) return false;
+
+    const Word* elements = evaluate(access.affine, offset, active.lanes);
+    const Simd::Moves& moves = simd_->moves(array.type);
+    if (step.kind == LaneStep::Kind::load)
+        moves.gather(result, memory_[access.array], array.size, elements, active.mask, active.lanes);
+    else
+        moves.scatter(lanes(step.operands[0]), memory_[access.array], elements, active.mask, active.lanes);
+    return true;
+}
+
+}  // namespace spansim

@@ -1,0 +1,335 @@
+#include "isa/execute/lanes/nest_runner.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace spansim {
+namespace {
+
+/// Iterations taken together. Their part of b must stay in cache for all the rows: in L1 where zeros are skipped,
+/// since each load of b then serves only one row.
+constexpr std::int64_t sparse_depth = 128, dense_depth = 256;
+constexpr std::size_t most_packed_bytes = std::size_t{32} << 20, most_idle_bytes = std::size_t{256} << 10;
+constexpr float missing_factor = 1;
+
+/// Copies a few columns at a time, so that both sides use whole cache lines.
+template <class T>
+void pack_columns(float* into, std::int64_t pitch, const T* corner, std::span<const std::int32_t> steps,
+                  std::int64_t stride, std::int64_t columns, std::int32_t zero_point) {
+    constexpr std::int64_t together = 8;
+    const auto value = [=](T element) {
+        if constexpr (std::is_integral_v<T>)
+            return static_cast<float>(element - zero_point);
+        else
+            return element;
+    };
+    for (std::int64_t first = 0; first < columns; first += together) {
+        const std::int64_t count = std::min(together, columns - first);
+        for (std::size_t k = 0; k < steps.size(); ++k) {
+            float* to = into + k * pitch + first;
+            const T* from = corner + (first * stride + steps[k]);
+            if (count == together)
+#pragma GCC unroll 8
+                for (std::int64_t column = 0; column < together; ++column)
+                    to[column] = value(from[column * stride]);
+            else
+                for (std::int64_t column = 0; column < count; ++column) to[column] = value(from[column * stride]);
+        }
+    }
+}
+
+}  // namespace
+
+void NestRunner::begin(const LaneJob& job, const WarpLayout& layout) {
+    job_ = &job;
+    simd_ = chosen_simd();
+    steps_.resize(job.code.accesses.size());
+    reuses_b_ = layout.row_warps() > 1 || job.batch.repetitions > 1;
+    for (auto& [key, entry] : packed_)
+        if (!job.batch.follows_another || job.array_of(key[0]).scratch) entry.current = false;
+}
+
+void NestRunner::end() {
+    if (packed_bytes_ <= most_idle_bytes || job_->batch.repetitions > 1 || job_->batch.follows_another) return;
+    packed_.clear();
+    packed_bytes_ = 0;
+}
+
+bool NestRunner::run(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
+    switch (method.kind) {
+        case NestMethod::Kind::gathered: return multiply_gathered(nest, method, places);
+        case NestMethod::Kind::update: return update(nest, method, places);
+        case NestMethod::Kind::elementwise: multiply_elementwise(nest, method, places); break;
+        case NestMethod::Kind::matrix:
+            nest.integers ? multiply_integers(nest, method, places) : multiply_floats(nest, method, places);
+            break;
+    }
+    return true;
+}
+
+/// Calls `visit` on parts of a nest's iterations, in order. They are of about equal length, and at most `most`.
+template <class Visit>
+void NestRunner::for_each_part(const SimpleNest& nest, std::int64_t most, const Visit& visit) {
+    if (nest.depth <= most) return visit(Iterations{0, nest.depth});
+    const std::int64_t length =
+        divide_up(divide_up(nest.depth, divide_up(nest.depth, most)), lane_multiple) * lane_multiple;
+    for (std::int64_t first = 0; first < nest.depth; first += length)
+        visit(Iterations{first, std::min(length, nest.depth - first)});
+}
+
+std::span<const std::int32_t> NestRunner::steps_of(const SimpleNest& nest, std::size_t access, Iterations part) {
+    constexpr std::int64_t most_kept = 8192;
+    auto& [owner, first, steps] = steps_[access];
+    if (owner != &nest || part.first < first || part.first + part.count > first + std::ssize(steps)) {
+        owner = &nest;
+        first = part.first;
+        steps.resize(std::min(most_kept, nest.depth - first));
+        const Affine& affine = job_->code.accesses[access].affine;
+        const CountedLoop& inner = nest.loops.back();
+        const std::int64_t inner_stride = affine.coefficient(inner.index);
+        for (std::int64_t at = 0; at < std::ssize(steps);) {
+            std::int64_t step = 0, rest = first + at;
+            const std::int64_t end =
+                std::min<std::int64_t>(std::ssize(steps), at + inner.trips - rest % inner.trips);
+            for (auto loop = nest.loops.rbegin(); loop != nest.loops.rend(); rest /= loop->trips, ++loop)
+                step += rest % loop->trips * affine.coefficient(loop->index);
+            for (std::int32_t* into = steps.data(); at < end; ++at, step += inner_stride)
+                into[at] = static_cast<std::int32_t>(step);
+        }
+    }
+    return std::span(steps).subspan(part.first - first, part.count);
+}
+
+std::span<const std::int32_t> NestRunner::even_steps(std::int64_t pitch, std::int64_t count) {
+    auto& steps = even_steps_[pitch];
+    while (std::ssize(steps) < dense_depth) steps.push_back(static_cast<std::int32_t>(std::ssize(steps) * pitch));
+    return std::span(steps).first(count);
+}
+
+float* NestRunner::packed(const SimpleNest& nest, const NestElement& b, std::int64_t corner, std::int64_t stride,
+                          std::int64_t columns, Iterations part, std::int64_t pitch, bool reused) {
+    if (packed_bytes_ > most_packed_bytes) {
+        packed_.clear();
+        packed_bytes_ = 0;
+    }
+    std::array<std::int64_t, 7> key{
+        static_cast<std::int64_t>(b.access), corner, stride, columns, part.first, part.count, pitch};
+    if (!reused) key = {key[0]};
+    Packed& entry = packed_[key];
+    if (const std::size_t bytes = part.count * pitch * sizeof(float); entry.floats.size() < bytes) {
+        entry.floats = Buffer(bytes);
+        packed_bytes_ += bytes;
+    }
+    auto* into = reinterpret_cast<float*>(entry.floats.data());
+    if (std::exchange(entry.current, reused)) return into;
+    const auto pack = [&](const auto* elements) {
+        pack_columns(into, pitch, elements + corner, steps_of(nest, b.access, part), stride, columns, b.zero_point);
+    };
+    switch (job_->array_of(b.access).type) {
+        case ElementType::byte: pack(job_->data<std::uint8_t>(b.access)); break;
+        case ElementType::signed_byte: pack(job_->data<std::int8_t>(b.access)); break;
+        default: pack(job_->data<float>(b.access));
+    }
+    return into;
+}
+
+/// Adding a zero changes a sum only if that is -0, which it can be only from the start.
+bool NestRunner::may_skip_zeros(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) const {
+    return method.skips_zeros && !(nest.may_start_at_negative_zero &&
+                                   simd_->any_matches(places.lanes, std::ssize(places.b.rows) * places.b.pitch,
+                                                      ~Word{0}, meaning::sign_bit));
+}
+
+/// `whole` holds a and the sums for all of the warp's rows.
+void NestRunner::multiply_part(const SimpleNest& nest, const NestMethod& method, const WarpAccess& b,
+                               Iterations part, bool skips_zeros, const Panel& whole) {
+    thread_local SparseRows sparse;
+    const bool packs = nest.integers || (b.stride != 1 && b.columns > 1);
+    const std::int64_t panel_columns = simd_->panel_columns, packed_pitch = std::min(panel_columns, b.pitch);
+    const auto b_steps = packs ? even_steps(packed_pitch, part.count) : steps_of(nest, method.b.access, part);
+    // If the steps go on evenly, the next part starts this far on.
+    const std::int64_t next_part =
+        part.count > 1 ? std::int64_t{b_steps.back()} - b_steps[part.count - 2] + b_steps.back() - b_steps[0] : 0;
+    Panel panel = whole;
+    panel.b_steps = b_steps.data();
+    for (std::size_t row = 0, end = 0; row < b.rows.size(); row = end) {
+        while (end < b.rows.size() && b.rows[end] == b.rows[row]) ++end;
+        panel.a_rows = whole.a_rows.subspan(row, end - row);
+        const std::int64_t start = b.start + b.rows[row];
+        const float* floats = job_->data<float>(method.b.access);
+        // The check reads b in order, so it also serves to bring it into the cache.
+        const bool sparsely =
+            skips_zeros && (!method.checks_b_in_parts || simd_->all_finite(floats + start, b_steps, b.columns));
+        if (sparsely) simd_->drop_zeros(panel, sparse);
+        for (std::int64_t column = 0; column < b.columns; column += panel_columns) {
+            const std::int64_t corner = start + column * b.stride;
+            panel.sums = whole.sums + row * b.pitch + column;
+            panel.columns = std::min(panel_columns, b.columns - column);
+            panel.b = packs ? packed(nest, method.b, corner, b.stride, panel.columns, part, packed_pitch, reuses_b_)
+                            : floats + corner;
+            panel.next_b = packs ? 0 : column + panel_columns < b.columns ? panel_columns : next_part - column;
+            if (sparsely)
+                simd_->multiply_sparse(panel, sparse);
+            else
+                simd_->multiply_dense(panel);
+        }
+    }
+}
+
+void NestRunner::multiply_floats(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
+    const bool skips_zeros = may_skip_zeros(nest, method, places);
+    rows_.assign(places.b.rows.size(), 0);
+    for (std::size_t row = 0; method.a && row < rows_.size(); ++row)
+        rows_[row] = places.a.start + places.a.rows[row];
+    Panel panel;
+    panel.sums = reinterpret_cast<float*>(places.lanes);
+    panel.pitch = places.b.pitch;
+    panel.a = method.a ? job_->data<float>(method.a->access) : &missing_factor;
+    panel.a_rows = rows_;
+    for_each_part(nest, skips_zeros ? sparse_depth : dense_depth, [&](Iterations part) {
+        panel.a_steps = method.a ? steps_of(nest, method.a->access, part) : even_steps(0, part.count);
+        multiply_part(nest, method, places.b, part, skips_zeros, panel);
+    });
+}
+
+/// A part's products are each below 2^16 and at most 2^8 in number, so floats sum them exactly.
+void NestRunner::multiply_integers(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
+    static_assert(dense_depth <= 256);
+    constexpr std::int64_t a_pitch = dense_depth + lane_multiple;
+    const std::int64_t rows = std::ssize(places.a.rows), lanes = rows * places.b.pitch;
+    thread_local Buffer buffer;
+    Word* a = buffer.words((rows + 3) * a_pitch + lanes);
+    Word *elements = a + rows * a_pitch, *mask = elements + a_pitch, *constant = mask + a_pitch,
+         *sums = constant + a_pitch;
+    const auto compute = [&](Opcode opcode, Word* result, const Word* other, std::int64_t count) {
+        simd_->compute[static_cast<std::size_t>(opcode)](result, result, other, other, count);
+    };
+    rows_.resize(rows);
+    for (std::int64_t row = 0; row < rows; ++row) rows_[row] = row * a_pitch;
+    const ArrayInfo& array = job_->array_of(method.a->access);
+    simd_->fill(constant, static_cast<Word>(method.a->zero_point), a_pitch);
+
+    for_each_part(nest, dense_depth, [&](Iterations part) {
+        const LaneSpan span{0, divide_up(part.count, lane_multiple) * lane_multiple};
+        const auto steps = steps_of(nest, method.a->access, part);
+        const auto [least, most] = std::ranges::minmax(steps);
+        for (std::int64_t k = 0; k < span.end; ++k) {
+            mask[k] = k < part.count ? 1 : 0;
+            elements[k] = k < part.count ? steps[k] - least : 0;
+        }
+        for (std::int64_t row = 0; row < rows; ++row) {
+            Word* into = a + row * a_pitch;
+            const auto* from =
+                job_->data<std::byte>(method.a->access) + (places.a.start + places.a.rows[row] + least);
+            simd_->moves(array.type).gather(into, from, std::int64_t{most} - least + 1, elements, mask, span);
+            compute(Opcode::isub, into, constant, span.end);
+            compute(Opcode::to_float, into, into, span.end);
+        }
+        simd_->fill(sums, 0, lanes);
+        multiply_part(nest, method, places.b, part, false,
+                      {reinterpret_cast<float*>(sums), places.b.pitch, 0, reinterpret_cast<float*>(a), rows_,
+                       even_steps(1, part.count)});
+        compute(Opcode::to_int, sums, sums, lanes);
+        compute(Opcode::iadd, places.lanes, sums, lanes);
+    });
+}
+
+bool NestRunner::follow_table(const SimpleNest& nest, const NestElement& element, std::int64_t table_start,
+                              Iterations part) {
+    const auto steps = steps_of(nest, element.access, part), table_steps = steps_of(nest, *element.table, part);
+    const ComputedSubscript& subscript = job_->code.accesses[element.access].computed[0];
+    const Word* table = job_->data<Word>(*element.table) + table_start;
+    const auto stride = static_cast<Word>(subscript.stride);
+    listed_steps_.resize(dense_depth);
+    std::int32_t* listed = listed_steps_.data();
+    Word largest = 0;
+    for (std::size_t k = 0; k < steps.size(); ++k) {
+        largest = std::max(largest, table[table_steps[k]]);
+        listed[k] = meaning::i(meaning::w(steps[k]) + table[table_steps[k]] * stride);
+    }
+    return largest < subscript_limit(subscript.extent);
+}
+
+bool NestRunner::multiply_gathered(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
+    const WarpAccess& b = places.b;
+    const bool keeps_zeros = !may_skip_zeros(nest, method, places);
+    strips_.clear();
+    for (std::size_t row = 0; row < b.rows.size(); ++row)
+        for (std::int64_t column = 0; column < b.columns; column += simd_->width)
+            strips_.push_back({reinterpret_cast<float*>(places.lanes) + row * b.pitch + column,
+                               job_->data<float>(method.b.access) + (b.start + b.rows[row] + column)});
+    const std::size_t strips_a_row = strips_.size() / b.rows.size();
+    const auto a_row = [&](std::size_t row) {
+        return method.a ? job_->data<float>(method.a->access) + (places.a.start + places.a.rows[row])
+                        : &missing_factor;
+    };
+    bool in_range = true;
+    for_each_part(nest, sparse_depth / 2, [&](Iterations part) {
+        const auto a_steps = method.a ? steps_of(nest, method.a->access, part) : even_steps(0, part.count);
+        const auto& table_rows = places.table.rows;
+        // Rows that share their a and their table also share one list of values and steps.
+        for (std::size_t row = 0, end = 0; in_range && row < table_rows.size(); row = end) {
+            const float* factors = a_row(row);
+            while (end < table_rows.size() && table_rows[end] == table_rows[row] && a_row(end) == factors) ++end;
+            in_range = follow_table(nest, method.b, places.table.start + table_rows[row], part);
+            std::array<float, sparse_depth> values;  // NOLINT(*-member-init): only what is written is read.
+            std::int32_t* steps = listed_steps_.data();
+            std::size_t count = 0;
+            for (std::int64_t k = 0; k < part.count; ++k) {
+                const float value = values[count] = factors[a_steps[k]];
+                steps[count] = steps[k];
+                count += (meaning::w(value) << 1 | (keeps_zeros ? 1 : 0)) != 0 ? 1 : 0;
+            }
+            if (in_range)
+                simd_->multiply_strips(std::span(strips_).subspan(row * strips_a_row, (end - row) * strips_a_row),
+                                       {values.data(), count}, steps);
+        }
+    });
+    return in_range;
+}
+
+void NestRunner::multiply_elementwise(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
+    for_each_part(nest, dense_depth, [&](Iterations part) {
+        const std::size_t a = method.a->access, b = method.b.access;
+        simd_->multiply_elementwise(reinterpret_cast<float*>(places.lanes),
+                                    {job_->data<float>(a), places.a, steps_of(nest, a, part)},
+                                    {job_->data<float>(b), places.b, steps_of(nest, b, part)});
+    });
+}
+
+bool NestRunner::update(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
+    const auto all_equal = [](std::span<const std::int64_t> rows) {
+        return std::ranges::count(rows, rows[0]) == std::ssize(rows);
+    };
+    const std::size_t rows = places.b.rows.size();
+    const bool packs = places.b.stride != 1 && rows > 1 && all_equal(places.b.rows);
+    const float* scales = nest.scale ? reinterpret_cast<const float*>(places.lanes) : &missing_factor;
+    const std::int64_t scale_pitch = nest.scale ? places.b.pitch : 0;
+    // Rows that look up different parts of a table go one at a time.
+    const std::size_t together = nest.target->table && !all_equal(places.table.rows) ? 1 : rows;
+    bool in_range = true;
+    for_each_part(nest, dense_depth, [&](Iterations part) {
+        NestOperand target{job_->data<float>(nest.target->access), places.target,
+                           steps_of(nest, nest.target->access, part)};
+        NestOperand b{job_->data<float>(method.b.access), places.b, steps_of(nest, method.b.access, part)};
+        if (packs) {
+            b.data = packed(nest, method.b, b.place.start + b.place.rows[0], b.place.stride, b.place.columns, part,
+                            b.place.pitch, true);
+            b.steps = even_steps(b.place.pitch, part.count);
+            b.place.start = -b.place.rows[0];
+            b.place.stride = 1;
+        }
+        for (std::size_t row = 0; in_range && row < rows; row += together) {
+            if (nest.target->table) {
+                in_range = follow_table(nest, *nest.target, places.table.start + places.table.rows[row], part);
+                target.steps = std::span(listed_steps_).first(part.count);
+            }
+            target.place.rows = places.target.rows.subspan(row, together);
+            b.place.rows = places.b.rows.subspan(row, together);
+            if (in_range) simd_->update(target, b, scales + row * scale_pitch, scale_pitch);
+        }
+    });
+    return in_range;
+}
+
+}  // namespace spansim

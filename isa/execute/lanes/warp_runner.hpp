@@ -1,0 +1,43 @@
+#pragma once
+
+#include "isa/execute/lanes/nest_runner.hpp"
+
+namespace spansim {
+
+/// Runs the warps of one job on one thread, a step at a time for all of a warp's instances.
+class WarpRunner {
+public:
+    WarpRunner(const LaneJob& job, const WarpLayout& layout, NestRunner& nests);
+
+    /// False if it stopped at a computed subscript out of range.
+    bool run(std::int64_t warp);
+
+private:
+    Word* lanes(LaneRegister reg) const { return registers_ + reg * register_words_; }
+    void place_rows(std::int64_t first_row, std::int64_t first_column);
+    bool run(const std::vector<LaneStep>& steps);
+    void compute(std::span<const LaneStep> steps);
+    bool run_loop(const LaneStep& step);
+    bool run_nest(const SimpleNest& nest, const NestMethod& method);
+    bool move(const LaneStep& step);
+    bool in_range(const Access& access) const;
+    /// Where an access lies, leaving out its computed subscripts.
+    WarpAccess locate_affine(std::size_t access) const;
+    /// Computed subscripts that do not vary along a row are added into `shifted_rows`.
+    WarpAccess locate(std::size_t access, std::vector<std::int64_t>& shifted_rows) const;
+
+    const LaneJob& job_;
+    const WarpLayout& layout_;
+    NestRunner& nests_;
+    const Simd& simd_ = *chosen_simd();
+    std::int64_t pitch_ = layout_.warp_columns;
+    std::int64_t register_words_;
+    Word* registers_;
+    std::int64_t rows_ = 0, columns_ = 0;
+    std::vector<std::int64_t> indices_;     ///< by IndexId, of the loops now running; 0 for all others
+    std::vector<std::int64_t> row_starts_;  ///< for each access, for each row
+    std::vector<std::int64_t> place_;       ///< of the next row, on each row axis
+    std::array<std::vector<std::int64_t>, 3> shifted_rows_;
+};
+
+}  // namespace spansim
