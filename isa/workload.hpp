@@ -120,6 +120,8 @@ struct Workload {
     bool takes_trailing = false;
     /// Its recordings have counts but no kernels, so a banked or pipelined machine can be refused before it runs.
     bool counts_only = false;
+    /// Whether several threads may be in `run` at once. If not, a suite or sweep calls it in order, one at a time.
+    bool thread_safe = false;
 };
 
 }  // namespace spansim

@@ -2,6 +2,7 @@
 
 // The figures of one workload on one machine, as plain data for the printers.
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <string>
@@ -72,6 +73,17 @@ struct Activity {
     std::uint64_t cores = 1;
     std::uint64_t instances = 1;  ///< on each core
     Cycles start = 0, end = 0;    ///< from the start of the graph run
+    /// Under a rate limit the instances may instead come in several equal bursts, with `gap` cycles between them.
+    std::uint64_t bursts = 1;
+    Cycles gap = 0;
+
+    /// From the start of one burst to that of the next.
+    Cycles period() const { return (end - start + gap) / bursts; }
+    /// The cycles before `time` in which each core was busy. `time` must lie from `start` to `end`.
+    Cycles busy_before(Cycles time) const {
+        if (gap == 0) return time - start;
+        return (time - start) / period() * (period() - gap) + std::min((time - start) % period(), period() - gap);
+    }
 };
 
 using ActivityObserver = std::function<void(const Activity&)>;
@@ -82,6 +94,17 @@ struct Hotspot {
     std::uint64_t granted = 0;
     std::uint64_t refused = 0;
 };
+
+/// The same job on the machine that --baseline names.
+struct Baseline {
+    std::string machine_name;
+    Cycles tp = 0;
+    std::optional<double> clock_mhz;
+    bool estimated = false;
+};
+
+/// The "format" of a result written as JSON. A key may be added without raising it.
+inline constexpr int json_format = 1;
 
 struct Result {
     std::string workload;
@@ -99,6 +122,7 @@ struct Result {
     bool uses_offchip = false;
     OffchipTraffic offchip;
     std::vector<ArrayTraffic> offchip_arrays;  ///< those that had any, most bytes first
+    std::optional<Baseline> baseline;
 
     // From the workload's Outcome.
     std::vector<Figure> results;

@@ -34,8 +34,9 @@ const Setting& setting(std::string_view key);
 
 std::vector<std::string> preset_names();
 
-/// A preset or a TOML file, not yet resolved.
-Machine load_machine(const std::string& name_or_path);
+/// A preset or a TOML file, not yet resolved. The settings that files change from their bases are added to
+/// `changed`; those of presets are not.
+Machine load_machine(const std::string& name_or_path, std::vector<const Setting*>* changed = nullptr);
 
 /// Fills in the settings that follow from others. Throws InputError, which says why, for an impossible machine.
 Machine resolved(Machine machine);

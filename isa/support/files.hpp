@@ -33,6 +33,9 @@ public:
     OutputFile& operator=(OutputFile&&) = delete;
     ~OutputFile();
 
+    /// As `output_target` gives it.
+    const std::string& target() const { return target_; }
+
     void write(std::string_view bytes);
 
     /// Where a library that opens files by name should write. This is a regular file even if the output is not.

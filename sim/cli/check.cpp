@@ -1,25 +1,27 @@
-#include "sim/cli/check.hpp"
+// The commands `check` and `diff`.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>
+#include <deque>
 #include <filesystem>
 #include <set>
 
+#include "isa/support/parallel.hpp"
 #include "isa/support/shell.hpp"
 #include "isa/support/text.hpp"
 #include "sim/cli/outputs.hpp"
-#include "sim/report/layout.hpp"
+#include "sim/cli/setup.hpp"
 #include "sim/report/summary.hpp"
-#include "sim/study/check/verdict.hpp"
+#include "sim/report/verdicts.hpp"
+#include "sim/study/check/lock_file.hpp"
 #include "sim/version.hpp"
 
 namespace spansim {
 namespace {
 
 namespace fs = std::filesystem;
-using Status = Verdict::Status;
 
 /// Makes a file's folder the working directory while it lives.
 class InFolderOf {
@@ -35,133 +37,211 @@ private:
     fs::path before_ = fs::current_path();
 };
 
-std::vector<CheckCase> chosen_cases(const CheckOptions& options) {
-    auto cases = read_suite(options.suite);
-    if (options.cases.empty()) return cases;
-    std::vector<std::string> names(cases.size());
-    std::ranges::transform(cases, names.begin(), &CheckCase::name);
-    for (const std::string& name : options.cases)
-        if (std::ranges::count(names, name) == 0)
-            throw InputError(fmt::format("{}: no case is named {}{}", options.suite, quoted_excerpt(name),
-                                         suggestion(name, names)));
-    std::erase_if(cases,
-                  [&](const CheckCase& entry) { return std::ranges::count(options.cases, entry.name) == 0; });
-    return cases;
-}
-
-class Checker {
+/// A case on its way to a verdict. Each stage needs the suite's folder as the working directory, and does nothing
+/// once an earlier one has failed.
+class CaseRun {
 public:
-    Checker(const CheckOptions& options, const CaseRunner& run, Lock& lock)
-        : options_(options), run_(run), lock_(lock) {}
+    /// Reads the case's command and machine files, and declares its inputs.
+    CaseRun(const Catalogue& catalogue, const CheckCase& entry) : entry_(entry), verdict_{entry.name} {
+        attempt([&] {
+            invocation_.emplace(
+                parse(catalogue, *std::ranges::find(commands(), "run", &Command::name), entry.words));
+            declare_inputs(*invocation_);
+            refuse_outputs();
+            setup_.emplace(*invocation_);
+        });
+    }
 
-    Verdict check(const CheckCase& entry) {
+    /// Whether `execute` may run beside that of other cases.
+    bool is_thread_safe() const { return !setup_ || invocation_->subject->workload.thread_safe; }
+
+    void execute() {
+        attempt([&] {
+            if (!experiment_) experiment_.emplace(*invocation_->subject, invocation_->arguments, setup_->method);
+        });
+    }
+
+    /// Times the case, and holds it to its bounds and to `before`, which is null if it has no record. With
+    /// `updating`, a figure that moved is listed but fails nothing.
+    void assess(const LockedCase* before, bool updating, const std::string& suite) {
+        attempt([&] {
+            Simulator simulator = experiment_->simulator();
+            const Result result = setup_->time(*invocation_->subject, *experiment_, simulator);
+            const std::optional<std::string>& fault = experiment_->outcome().failure;
+            auto failures = missed_bounds(entry_, result);
+            if (fault) failures.push_back(*fault);
+
+            LockedCase now{std::string(version()), entry_.run, record_of(result)};
+            if (entry_.record && !updating) {
+                verdict_ = judge(
+                    entry_, before, now,
+                    fmt::format("spansim check {} --update --case {}", for_shell(suite), for_shell(entry_.name)));
+            } else if (entry_.record && !fault) {
+                if (before != nullptr) verdict_.lines = compare(before->record, now.record, {}).failures;
+                new_record_ = std::move(now);
+            }
+            if (!failures.empty()) verdict_.status = Verdict::Status::failed;
+            verdict_.lines.insert(verdict_.lines.begin(), failures.begin(), failures.end());
+        });
+        experiment_.reset();
+        verdict_.seconds = seconds_.count();
+    }
+
+    void warn_of_inert_settings() const {
+        if (setup_) setup_->inert.warn(invocation_->catalogue);
+    }
+
+    const CheckCase& entry() const { return entry_; }
+    const Verdict& verdict() const { return verdict_; }
+    const std::optional<LockedCase>& new_record() const { return new_record_; }
+
+private:
+    template <class Stage>
+    void attempt(const Stage& stage) {
+        if (verdict_.status != Verdict::Status::passed) return;
         const auto start = std::chrono::steady_clock::now();
-        Verdict verdict;
         try {
-            const InFolderOf folder(options_.suite);
-            verdict = assess(entry, run_(entry.words));
+            stage();
         } catch (const ReplacesInput&) {
             throw;
         } catch (const InputError& error) {
-            verdict = {entry.name, Status::could_not_run, {error.what()}};
+            verdict_ = {entry_.name, Verdict::Status::could_not_run, {error.what()}};
         } catch (const ProgramFault& fault) {
-            verdict = {entry.name, Status::failed, {fault.what()}};
+            verdict_ = {entry_.name, Verdict::Status::failed, {fault.what()}};
         }
-        verdict.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-        return verdict;
+        seconds_ += std::chrono::steady_clock::now() - start;
     }
 
-    std::size_t recorded() const { return recorded_; }
-
-private:
-    Verdict assess(const CheckCase& entry, const CaseRun& run) {
-        auto faults = missed_bounds(entry, run.result);
-        if (run.failure) faults.push_back(*run.failure);
-        LockedCase now{std::string(version()), entry.run, record_of(run.result)};
-        const auto before = lock_.find(entry.name);
-        Verdict verdict{entry.name};
-        if (!options_.update) {
-            verdict = judge(entry, before == lock_.end() ? nullptr : &before->second, now,
-                            fmt::format("spansim check {} --update --case {}", for_shell(options_.suite),
-                                        for_shell(entry.name)));
-        } else if (!run.failure) {
-            if (before != lock_.end()) verdict.lines = compare(before->second.record, now.record, {}).failures;
-            lock_[entry.name] = std::move(now);
-            ++recorded_;
-        }
-        if (!faults.empty()) verdict.status = Status::failed;
-        verdict.lines.insert(verdict.lines.begin(), faults.begin(), faults.end());
-        return verdict;
+    void refuse_outputs() const {
+        const auto refuse = [](const std::string& name) {
+            throw InputError(fmt::format("found --{}, but a case prints and writes nothing of its own", name));
+        };
+        if (invocation_->wants_help) refuse("help");
+        if (invocation_->given("json")) refuse("json");
+        for (const Arguments* arguments : {&invocation_->options, &invocation_->arguments})
+            for (const auto& option : arguments->options())
+                if (option.kind == Option::Kind::output_path && arguments->given(option.name)) refuse(option.name);
     }
 
-    const CheckOptions& options_;
-    const CaseRunner& run_;
-    Lock& lock_;
-    std::size_t recorded_ = 0;
+    const CheckCase& entry_;
+    std::optional<Invocation> invocation_;
+    std::optional<RunSetup> setup_;
+    std::optional<Experiment> experiment_;
+    Verdict verdict_;
+    std::optional<LockedCase> new_record_;
+    std::chrono::duration<double> seconds_{};
 };
 
-std::optional<OutputFile> open_junit(const CheckOptions& options, const std::string& lock_path) {
-    if (!options.junit) return std::nullopt;
-    if (options.junit->empty()) throw InputError("--junit needs the name of a file");
-    for (const std::string& input : {options.suite, lock_path})
-        if (output_target(input) == output_target(*options.junit))
-            throw InputError(fmt::format("--junit would overwrite {}; name another file", input));
-    if (*options.junit != "-") declare_output(*options.junit, "--junit");
-    return OutputFile(*options.junit == "-" ? "-" : fs::absolute(*options.junit).string());
+/// Reads the cases that --case names, or all. It declares the inputs of the others too, which no output may
+/// replace.
+std::deque<CaseRun> chosen_cases(const Invocation& invocation, const std::vector<CheckCase>& cases) {
+    const std::string& suite = invocation.options.operands[0];
+    const std::vector<std::string> wanted = invocation.all("case");
+    std::vector<std::string> names(cases.size());
+    std::ranges::transform(cases, names.begin(), &CheckCase::name);
+    for (const std::string& name : wanted)
+        if (std::ranges::count(names, name) == 0)
+            throw InputError(
+                fmt::format("{}: no case is named {}{}", suite, quoted_excerpt(name), suggestion(name, names)));
+
+    const InFolderOf folder(suite);
+    std::deque<CaseRun> runs;
+    for (const CheckCase& entry : cases) {
+        runs.emplace_back(invocation.catalogue, entry);
+        if (!wanted.empty() && std::ranges::count(wanted, entry.name) == 0) runs.pop_back();
+    }
+    return runs;
 }
 
-/// Drops the records of cases that the suite no longer has.
-void prune(Lock& lock, const std::vector<CheckCase>& cases) {
-    std::set<std::string_view> names;
-    for (const CheckCase& entry : cases) names.insert(entry.name);
-    std::erase_if(lock, [&](const auto& entry) { return !names.contains(entry.first); });
+std::optional<OutputFile> open_junit(const Invocation& invocation, const std::string& lock_path) {
+    if (!invocation.given("junit")) return std::nullopt;
+    const std::string& path = invocation.options.text("junit");
+    // The lock file may not exist yet, and so may not have been declared.
+    if (output_target(path) == output_target(lock_path))
+        throw InputError(fmt::format("--junit would replace {}; name another file", lock_path));
+    if (output_target(path) != "-") declare_output(path, "--junit");
+    return OutputFile(path);
+}
+
+/// Gives the number of cases recorded. With `whole_suite`, the records of cases that are gone are dropped.
+std::size_t record_cases(const std::deque<CaseRun>& runs, bool whole_suite, LockFile& lock_file) {
+    std::size_t recorded = 0;
+    lock_file.update([&](Lock& lock) {
+        std::set<std::string_view> names;
+        for (const CaseRun& run : runs) {
+            names.insert(run.entry().name);
+            if (!run.entry().record) lock.erase(run.entry().name);
+            if (!run.new_record()) continue;
+            lock[run.entry().name] = *run.new_record();
+            ++recorded;
+        }
+        if (whole_suite) std::erase_if(lock, [&](const auto& entry) { return !names.contains(entry.first); });
+    });
+    return recorded;
 }
 
 }  // namespace
 
-int check_command(const CheckOptions& options, const CaseRunner& run) {
-    const auto cases = chosen_cases(options);
-    const std::string lock_path = fs::path(options.suite).replace_extension(".lock.json").string();
-    std::error_code ignored;
-    declare_input(lock_path, "check");
-    if (options.update) declare_output(lock_path, "--update", "check");
-    Lock lock = fs::exists(lock_path, ignored) ? read_lock(lock_path) : Lock{};
-    // By absolute paths, so that Ctrl-C removes their temporary files from inside the suite's folder too.
-    auto junit = open_junit(options, lock_path);
-    auto lock_file = options.update ? std::optional(OutputFile(fs::absolute(lock_path).string())) : std::nullopt;
-    OutputFile out("-");
-    const auto say = [&](const std::string& text) {
-        if (options.junit == "-") return;
-        out.write(text);
-        out.flush();
+int check_command(const Invocation& invocation) {
+    const std::string& suite = invocation.options.operands[0];
+    const std::string lock_path = fs::path(suite).replace_extension(".lock.json").string();
+    const bool updating = invocation.given("update");
+    const auto cases = read_suite(suite);
+    auto runs = chosen_cases(invocation, cases);
+    LockFile lock_file(lock_path, updating);
+    auto junit = open_junit(invocation, lock_path);
+    const auto tell = [&](const std::string& text) {
+        if (!junit || junit->target() != "-") print(text);
     };
 
-    Checker checker(options, run, lock);
     std::vector<Verdict> verdicts;
-    for (const CheckCase& entry : cases) {
-        constexpr std::array labels{"ok", "FAILED", "ERROR"};
-        const Verdict& verdict = verdicts.emplace_back(checker.check(entry));
-        say(fmt::format("{:<6} {}\n{}", labels.at(static_cast<std::size_t>(verdict.status)), entry.name,
-                        explanation(verdict)));
+    {
+        const InFolderOf folder(suite);
+        run_in_order(runs.size(), [&, next = runs.begin()]() mutable -> Job {
+            if (next == runs.end()) return {};
+            CaseRun* const run = &*next++;
+            if (!run->is_thread_safe()) run->execute();
+            return [&, run]() -> Delivery {
+                run->execute();
+                run->assess(lock_file.find(run->entry().name), updating, suite);
+                return [&, run] {
+                    run->warn_of_inert_settings();
+                    tell(verdict_text(verdicts.emplace_back(run->verdict())));
+                };
+            };
+        });
     }
-    const auto count = [&](Status status) { return std::ranges::count(verdicts, status, &Verdict::status); };
-    say(fmt::format("{} of {} passed\n", count(Status::passed), counted(cases.size(), "case")));
+    using enum Verdict::Status;
+    const auto count = [&](Verdict::Status status) {
+        return std::ranges::count(verdicts, status, &Verdict::status);
+    };
+    if (std::ranges::any_of(verdicts, &Verdict::is_partial))
+        tell(
+            "Some records lack the time, energy, area, fit or predictions, so those were not compared; --update "
+            "adds them.\n");
+    tell(fmt::format("{} of {} passed\n", count(passed), counted(verdicts.size(), "case")));
 
     if (junit) {
-        junit->write(junit_xml(fs::path(options.suite).stem().string(), verdicts));
+        junit->write(junit_xml(fs::path(suite).stem().string(), verdicts));
         junit->commit();
     }
-    if (const auto error = std::ranges::find(verdicts, Status::could_not_run, &Verdict::status);
-        error != verdicts.end())
-        throw InputError(fmt::format("{}: case {} could not run{}: {}", options.suite, quoted_excerpt(error->name),
-                                     options.update ? ", so nothing was recorded" : "", error->lines.front()));
-    if (lock_file) {
-        if (options.cases.empty()) prune(lock, cases);
-        lock_file->write(lock_text(lock));
-        lock_file->commit();
-        say(fmt::format("recorded {} in {}\n", counted(checker.recorded(), "case"), printable(lock_path)));
+    if (const auto error = std::ranges::find(verdicts, could_not_run, &Verdict::status); error != verdicts.end())
+        throw InputError(fmt::format("{}: case {} could not run{}: {}", suite, quoted_excerpt(error->name),
+                                     updating ? ", so nothing was recorded" : "", error->lines.front()));
+    if (updating) {
+        const std::size_t recorded = record_cases(runs, !invocation.given("case"), lock_file);
+        tell(recorded == 0 ? "recorded no case\n"
+                           : fmt::format("recorded {} in {}\n", counted(recorded, "case"), printable(lock_path)));
     }
-    return count(Status::failed) == 0 ? 0 : 1;
+    return count(failed) == 0 ? 0 : 1;
+}
+
+int diff_command(const Invocation& invocation) {
+    const auto& files = invocation.options.operands;
+    const Record before = read_record(files[0]);
+    const Comparison comparison = compare(before, read_record(files[1]), {invocation.options.number("tolerance")});
+    print(comparison_text(files[0], files[1], comparison));
+    return comparison.failures.empty() ? 0 : 1;
 }
 
 }  // namespace spansim

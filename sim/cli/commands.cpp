@@ -45,8 +45,15 @@ std::vector<Command> make_table() {
     const Options one_machine{machine_option("", false),
                               {Option::text("cores", "simulated cores; by default the machine's"), "N", 'p'},
                               set};
-    const Options method{{Option::choice("engine", "whether bank stalls may be estimated or are all simulated",
-                                         "fast", {"fast", "exact"})},
+    CommandOption baseline =
+        machine_option(" to compare with, which --cores and --set leave alone; adds gain", false);
+    baseline.option.name = "baseline";
+    baseline.option.default_value.reset();
+    const Options method{baseline,
+                         {Option::choice("engine",
+                                         "fast may estimate memory stalls; exact simulates them all; reference is "
+                                         "the slow, plain engine that the others are tested against",
+                                         "fast", {engine_names.begin(), engine_names.end()})},
                          timing_only,
                          threads};
     const Options files{
@@ -67,6 +74,10 @@ std::vector<Command> make_table() {
                         {Option::text("shard", "time only every Nth point, starting with the Kth"), "K/N"}};
     const Options sweep_output{
         {Option::flag("results", "compute the workload's own results too, such as its loss")},
+        {Option::text("where",
+                      "keep only the points that meet a bound on a figure, setting or result, such as 'area<=40'; "
+                      "repeatable"),
+         "BOUND", 0, repeatable},
         {Option::text("pareto", "keep only the points that no other beats in these figures, such as tp,area"),
          "FIGURES"},
         {Option::flag("json", "print a line of JSON for each point, in place of the table")}};
@@ -82,8 +93,9 @@ std::vector<Command> make_table() {
          joined({one_machine, method, run_output, files, trace}), run_command},
         {"sweep", workload, "WORKLOAD", "time it at every combination of cores, settings and options",
          joined({space, method, sweep_output, files}), sweep_command},
-        {"check", one_file, "SUITE.toml", "compare a suite's cycle counts with those recorded", check, check_suite},
-        {"diff", two_files, "A.json B.json", "compare two results of --json, step by step", diff, diff_results},
+        {"check", one_file, "SUITE.toml", "hold a suite's figures to their bounds and records", check,
+         check_command},
+        {"diff", two_files, "A.json B.json", "compare two results of --json, step by step", diff, diff_command},
         {"show machine", nothing, "", "print a machine with every setting resolved, as TOML", one_machine,
          show_machine},
         {"show kernels", workload, "WORKLOAD", "list its instructions, with their cycles",

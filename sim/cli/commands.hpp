@@ -68,8 +68,8 @@ int command_line_over(int argc, char** argv, std::vector<CatalogueEntry> entries
 
 int run_command(const Invocation& invocation);
 int sweep_command(const Invocation& invocation);
-int check_suite(const Invocation& invocation);
-int diff_results(const Invocation& invocation);
+int check_command(const Invocation& invocation);
+int diff_command(const Invocation& invocation);
 int show_machine(const Invocation& invocation);
 int show_kernels(const Invocation& invocation);
 int show_graph(const Invocation& invocation);

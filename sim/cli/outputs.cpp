@@ -53,7 +53,8 @@ void declare_inputs(const Invocation& invocation) {
         for (const auto& input : paths_given(invocation.arguments, kind)) declare_input(input.path, input.source);
     for (const auto& path : invocation.arguments.operands) declare_input(path, "the workload");
     for (const auto& path : invocation.arguments.trailing) declare_input(path, "the program");
-    for (const auto& path : invocation.all("machine")) declare_input(path, "--machine");
+    for (const std::string option : {"machine", "baseline"})
+        for (const auto& path : invocation.all(option)) declare_input(path, "--" + option);
     declare_input("/dev/stdin");
 }
 
@@ -86,14 +87,8 @@ OutputFile* Outputs::file(const std::string& option) {
     return found != files_.end() ? &found->second : nullptr;
 }
 
-void Outputs::write_csv_headers(const Columns& columns) {
-    if (auto* csv = file("csv")) csv->write(point_csv_header(columns));
-    if (auto* csv = file("steps-csv")) csv->write(step_csv_header(columns));
-}
-
-void Outputs::write_csv_rows(const Columns& columns, std::span<const std::string> values, const Result& result) {
-    if (auto* csv = file("csv")) csv->write(point_csv_row(columns, values, result));
-    if (auto* csv = file("steps-csv")) csv->write(step_csv_rows(values, result));
+void Outputs::write(const std::string& option, std::string_view text) {
+    if (auto* output = file(option)) output->write(text);
 }
 
 void Outputs::flush() {
@@ -103,6 +98,11 @@ void Outputs::flush() {
 
 void Outputs::commit(std::span<OutputFile> workload_files) {
     flush();
+    // A workload may write files that no option names, so only now are all the outputs known.
+    std::vector<NamedPath> outputs;
+    for (const auto& [option, file] : files_) outputs.push_back({"--" + option, file.target()});
+    for (const auto& file : workload_files) outputs.push_back({"the workload", file.target()});
+    require_distinct(outputs);
     for (auto& file : workload_files) file.flush();
     for (auto& file : workload_files) file.commit();
     for (auto& entry : files_) entry.second.commit();

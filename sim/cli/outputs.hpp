@@ -6,7 +6,6 @@
 
 #include "isa/support/files.hpp"
 #include "sim/cli/commands.hpp"
-#include "sim/report/csv.hpp"
 
 namespace spansim {
 
@@ -33,9 +32,8 @@ public:
     /// Whether some option writes to standard output, which then gets no table.
     bool take_standard_output() const { return take_standard_output_; }
 
-    /// For --csv and --steps-csv, if given.
-    void write_csv_headers(const Columns& columns);
-    void write_csv_rows(const Columns& columns, std::span<const std::string> values, const Result& result);
+    /// Does nothing if the option was not given.
+    void write(const std::string& option, std::string_view text);
 
     void flush();
 

@@ -2,14 +2,33 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "isa/support/text.hpp"
-#include "sim/cli/outputs.hpp"
+#include "sim/study/baseline.hpp"
 #include "sim/study/sweep/space.hpp"
 
 namespace spansim {
 namespace {
 
-std::vector<std::pair<const Setting*, std::string>> assignments(const Invocation& invocation) {
+Machine chosen_machine(const Invocation& invocation, InertSettings& inert) {
+    Machine machine = configured_machine(invocation, invocation.options.text("machine"), inert);
+    if (invocation.given("cores")) {
+        const std::string& cores = invocation.options.text("cores");
+        if (cores.find(',') != std::string::npos || cores.find("..") != std::string::npos)
+            throw InputError(
+                fmt::format("--cores: found {}, expected one whole number without commas; 'sweep' takes a list",
+                            quoted_excerpt(cores)));
+        setting("cores").set(machine, cores);
+    }
+    machine = resolved(std::move(machine));
+    if (invocation.subject != nullptr) require_timeable(*invocation.subject, machine);
+    return machine;
+}
+
+}  // namespace
+
+std::vector<std::pair<const Setting*, std::string>> set_options(const Invocation& invocation) {
     std::vector<std::pair<const Setting*, std::string>> all;
     for (const auto& text : invocation.all("set")) {
         auto [key, value] = split_assignment(text, "set", "latency.fpmult=3");
@@ -18,56 +37,54 @@ std::vector<std::pair<const Setting*, std::string>> assignments(const Invocation
     return all;
 }
 
-}  // namespace
-
-Machine configured_machine(const Invocation& invocation, const std::string& name_or_path) {
-    Machine machine = load_machine(name_or_path);
-    for (const auto& [setting, value] : assignments(invocation)) setting->set(machine, value);
+Machine configured_machine(const Invocation& invocation, const std::string& name_or_path, InertSettings& inert) {
+    std::vector<const Setting*> in_files;
+    Machine machine = load_machine(name_or_path, &in_files);
+    for (const Setting* setting : in_files) inert.watch_file(*setting, machine);
+    for (const auto& [setting, value] : set_options(invocation)) {
+        setting->set(machine, value);
+        inert.watch_option(*setting);
+    }
     return machine;
 }
 
-Machine chosen_machine(const Invocation& invocation) {
-    Machine machine = configured_machine(invocation, invocation.options.text("machine"));
-    if (invocation.given("cores")) {
-        const std::string& cores = invocation.options.text("cores");
-        if (cores.find(',') != std::string::npos || cores.find("..") != std::string::npos)
-            throw InputError(fmt::format("--cores: found {}, expected one whole number; 'sweep' takes a list",
-                                         quoted_excerpt(cores)));
-        setting("cores").set(machine, cores);
+std::optional<Machine> chosen_baseline(const Invocation& invocation) {
+    if (!invocation.given("baseline")) return std::nullopt;
+    try {
+        Machine machine = resolved(load_machine(invocation.options.text("baseline")));
+        require_timeable(*invocation.subject, machine);
+        return machine;
+    } catch (const InputError& error) {
+        throw InputError(fmt::format("--baseline: {}", error.what()));
     }
-    machine = resolved(std::move(machine));
-    if (invocation.subject != nullptr) require_timeable(*invocation.subject, machine);
-    return machine;
 }
 
 bool is_banked(const Machine& machine) { return machine.memory.banks != 0 || machine.memory.banks_per_core != 0; }
 
-Method chosen_method(const Invocation& invocation, Values values, bool banked) {
-    const bool exact = invocation.given("engine") && invocation.options.text("engine") == "exact";
-    return {exact ? Engine::exact : Engine::fast, invocation.given("timing-only") ? Values::none : values, banked};
+Method chosen_method(const Invocation& invocation, Values values, std::span<const Machine> machines,
+                     const std::optional<Machine>& baseline) {
+    Engine engine = Engine::fast;
+    if (invocation.given("engine"))
+        engine = static_cast<Engine>(std::ranges::find(engine_names, invocation.options.text("engine")) -
+                                     engine_names.begin());
+    const auto reads_addresses = [](const Machine& machine) {
+        return is_banked(machine) || needs_addresses(machine);
+    };
+    return {engine, invocation.given("timing-only") ? Values::none : values,
+            std::ranges::any_of(machines, reads_addresses) || (baseline && reads_addresses(*baseline))};
 }
 
-std::vector<const Setting*> settings_given(const Invocation& invocation) {
-    std::vector<const Setting*> given;
-    for (const auto& assignment : assignments(invocation)) given.push_back(assignment.first);
-    return given;
-}
+RunSetup::RunSetup(const Invocation& invocation)
+    : machine(chosen_machine(invocation, inert)),
+      baseline(chosen_baseline(invocation)),
+      method(chosen_method(invocation, Values::all, {&machine, 1}, baseline)) {}
 
-InertSettings::InertSettings(const std::vector<const Setting*>& given) {
-    for (const Setting* setting : given) reasons_.emplace_back(setting, "");
-}
-
-void InertSettings::see(const Machine& machine) {
-    for (auto entry = reasons_.begin(); entry != reasons_.end();) {
-        entry->second = why_inert(*entry->first, machine);
-        entry = entry->second.empty() ? reasons_.erase(entry) : entry + 1;
-    }
-}
-
-void InertSettings::warn(const Invocation& invocation) const {
-    for (const auto& [setting, reason] : reasons_)
-        if (!reason.empty())
-            say(invocation.catalogue, fmt::format("{} has no effect here: {}", setting->key, reason));
+Result RunSetup::time(const Subject& subject, const Experiment& experiment, Simulator& simulator) {
+    auto compared_with = time_baseline(experiment, simulator, baseline);
+    Result result = experiment.time(simulator, machine);
+    result.baseline = std::move(compared_with);
+    inert.see(subject, result);
+    return result;
 }
 
 }  // namespace spansim

@@ -1,37 +1,41 @@
 #pragma once
 
-// From a command's options to machines and a method.
+// From a command's options to the machines to time, and the method of timing them.
 
-#include "sim/cli/commands.hpp"
-#include "sim/settings.hpp"
+#include <optional>
+#include <span>
+
+#include "sim/cli/inert_settings.hpp"
 
 namespace spansim {
 
-/// A preset or file with --set applied, not yet resolved.
-Machine configured_machine(const Invocation& invocation, const std::string& name_or_path);
+/// The settings and values of --set, in order.
+std::vector<std::pair<const Setting*, std::string>> set_options(const Invocation& invocation);
 
-/// The resolved machine of a command that takes one, able to time the command's subject.
-Machine chosen_machine(const Invocation& invocation);
+/// A preset or file with --set applied, not yet resolved. `inert` is told what the file and --set give.
+Machine configured_machine(const Invocation& invocation, const std::string& name_or_path, InertSettings& inert);
+
+/// The resolved machine of --baseline, if it is given.
+std::optional<Machine> chosen_baseline(const Invocation& invocation);
 
 /// Whether a machine, resolved or not, has banks.
 bool is_banked(const Machine& machine);
 
-/// `values` holds unless --timing-only is given.
-Method chosen_method(const Invocation& invocation, Values values, bool banked);
+/// A method that serves all these machines, resolved or not. --timing-only overrides `values`.
+Method chosen_method(const Invocation& invocation, Values values, std::span<const Machine> machines,
+                     const std::optional<Machine>& baseline);
 
-/// The settings that --set names.
-std::vector<const Setting*> settings_given(const Invocation& invocation);
+/// What a command that takes one machine asks for. Constructing it reads the machine files, and does no other work.
+struct RunSetup {
+    explicit RunSetup(const Invocation& invocation);
 
-/// Watches for settings that the user gave and that have no effect on any machine seen.
-class InertSettings {
-public:
-    explicit InertSettings(const std::vector<const Setting*>& given);
+    /// The result on `machine`, with its gain over the baseline.
+    Result time(const Subject& subject, const Experiment& experiment, Simulator& simulator);
 
-    void see(const Machine& machine);
-    void warn(const Invocation& invocation) const;
-
-private:
-    std::vector<std::pair<const Setting*, std::string>> reasons_;
+    InertSettings inert;
+    Machine machine;  ///< resolved, and able to time the command's subject
+    std::optional<Machine> baseline;
+    Method method;
 };
 
 }  // namespace spansim

@@ -13,9 +13,9 @@ namespace {
 int show_recording(const Invocation& invocation, std::string (*to_text)(const Recording&, const Machine&)) {
     if (invocation.subject->drive)
         throw InputError(invocation.subject->workload.name + " runs no program, so it has no kernels or graph");
-    const Machine machine = chosen_machine(invocation);
+    const Machine machine = RunSetup(invocation).machine;
     const Experiment experiment(*invocation.subject, invocation.arguments,
-                                chosen_method(invocation, Values::if_needed, false));
+                                chosen_method(invocation, Values::if_needed, {}, {}));
     print(to_text(experiment.recording(), machine));
     return 0;
 }
@@ -34,7 +34,7 @@ std::string text_of(const SettingValue& value) {
 }  // namespace
 
 int show_machine(const Invocation& invocation) {
-    print(to_toml(chosen_machine(invocation)));
+    print(to_toml(RunSetup(invocation).machine));
     return 0;
 }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "isa/support/text.hpp"
 #include "sim/cli/outputs.hpp"
@@ -17,9 +18,9 @@
 namespace spansim {
 namespace {
 
-constexpr std::uint64_t most_listed = 100;
+constexpr std::uint64_t most_invalid_points_listed = 100;
 
-Space chosen_space(const Invocation& invocation) {
+Space chosen_space(const Invocation& invocation, InertSettings& inert) {
     std::vector<std::string> names = invocation.all("machine");
     std::vector<std::string> varied;
     for (const auto& assignment : invocation.all("vary")) {
@@ -37,19 +38,25 @@ Space chosen_space(const Invocation& invocation) {
 
     std::vector<Machine> machines;
     machines.reserve(names.size());
-    for (const auto& name : names) machines.push_back(configured_machine(invocation, name));
+    for (const auto& name : names) machines.push_back(configured_machine(invocation, name, inert));
     Space space(invocation.arguments, std::move(machines), names, varied);
-    for (const Setting* setting : settings_given(invocation))
+    for (const auto& [setting, value] : set_options(invocation))
         if (std::ranges::count(space.axes(), setting, &Axis::setting) != 0)
             throw InputError(fmt::format("{} is both set by --set and varied; drop one", setting->key));
+    for (const Axis& axis : space.axes()) {
+        if (axis.setting != nullptr) inert.watch_option(*axis.setting);
+        // A value that names a file is an input of the sweep, even if only another shard reads it.
+        if (axis.kind == Axis::Kind::option)
+            for (const auto& value : axis.values.samples()) declare_input(value, "--vary " + axis.key);
+    }
     return space;
 }
 
-/// Values are computed only for a user who shows an interest in what they give.
-Values values_wanted(const Invocation& invocation, const Space& space, const std::vector<Objective>& objectives) {
+/// A sweep computes values only if the command asks for something that they give.
+Values values_wanted(const Invocation& invocation, const Space& space, std::span<const Quantity> named) {
     if (invocation.given("results") && invocation.given("timing-only"))
         throw InputError("--results needs the values that --timing-only leaves out; drop one");
-    bool wanted = invocation.given("results") || std::ranges::any_of(objectives, &Objective::is_workload_result);
+    bool wanted = invocation.given("results") || std::ranges::any_of(named, &Quantity::is_result);
     const Arguments arguments = space.arguments(0);
     for (const auto& option : arguments.options()) {
         if (!arguments.given(option.name)) continue;
@@ -62,69 +69,71 @@ Values values_wanted(const Invocation& invocation, const Space& space, const std
     return wanted ? Values::all : Values::if_needed;
 }
 
-std::vector<const Setting*> settings_named(const Invocation& invocation, const Space& space) {
-    auto named = settings_given(invocation);
-    for (const auto& axis : space.axes())
-        if (axis.setting != nullptr) named.push_back(axis.setting);
-    return named;
-}
-
 /// Sends each point to the outputs that the command asks for.
 class SweepWriter : public SweepObserver {
 public:
-    SweepWriter(const Invocation& invocation, const Space& space, const std::vector<Objective>& objectives)
-        : invocation_(invocation),
-          space_(space),
-          outputs_(invocation),
-          inert_(settings_named(invocation, space)),
-          json_(invocation.given("json")) {
-        for (const auto& objective : objectives) objective_names_.push_back(objective.name);
+    /// The table has a column for each figure in `named`.
+    SweepWriter(const Invocation& invocation, const Space& space, const std::vector<Objective>& objectives,
+                std::span<const Quantity> named, InertSettings inert)
+        : invocation_(invocation), space_(space), outputs_(invocation), inert_(std::move(inert)) {
+        for (const auto& quantity : named) extra_columns_.push_back(quantity.name());
         if (!objectives.empty()) front_.emplace(objectives);
-        if (invocation.given("report")) report_.emplace(report_axes(), objective_names_, invocation.text);
+        std::vector<std::string> objective_names;
+        objective_names.reserve(objectives.size());
+        for (const auto& objective : objectives) objective_names.push_back(objective.quantity.name());
+        if (invocation.given("report")) report_.emplace(report_axes(), objective_names, invocation.text);
     }
 
-    void executed(Experiment& experiment) override {
-        Outcome& outcome = experiment.outcome();
+    void executed(Outcome& outcome) override {
         if (!failure_) failure_ = outcome.failure;
         workload_files_ = std::move(outcome.files);
     }
 
-    void timed(std::uint64_t point, const Result& result) override {
-        ++timed_;
-        inert_.see(result.machine);
-        if (report_) report_->add(space_.coordinates(point), result);
-        front_ ? front_->add(point, result) : write_row(point, result);
+    void prepare(SweepPoint& point) const override {
+        if (has_columns_ && !front_) point.rows = format_rows(point.number, *point.result);
     }
 
-    void left_out(std::uint64_t point, const std::string& reason) override {
-        if (++left_out_ > most_listed) return;
-        standard_output_.flush();
-        say(invocation_.catalogue, fmt::format("left out {}: {}", space_.describe(point), reason));
+    void receive(SweepPoint& point) override {
+        if (point.status == SweepPoint::Status::invalid) return list_invalid(point);
+        if (point.result) {
+            if (!has_columns_) start_outputs(*point.result);
+            ++timed_;
+            inert_.see(*invocation_.subject, *point.result);
+        }
+        if (point.status == SweepPoint::Status::out_of_bounds) {
+            ++out_of_bounds_;
+            return;
+        }
+        ++kept_;
+        if (report_) report_->add(space_.coordinates(point.number), *point.result);
+        if (front_)
+            front_->add(point.number, *point.result);
+        else
+            write_rows(point.number, *point.result, std::move(point.rows));
     }
 
     bool prints_rows() const override {
         return !front_ && (wants_table() || outputs_.take_standard_output()) && isatty(STDOUT_FILENO) != 0;
     }
 
-    void pause() override { standard_output_.flush(); }
+    void flush() override { standard_output_.flush(); }
 
     void finish() {
-        if (timed_ == 0 && !invocation_.given("shard")) throw InputError("no point of the sweep could be timed");
+        if (kept_ + out_of_bounds_ == 0 && !invocation_.given("shard"))
+            throw InputError("no point of the sweep could be timed");
         if (front_) write_front();
 
         if (table_) standard_output_.write(table_->footer());
-        if (report_) outputs_.file("report")->write(report_->page());
+        if (report_) outputs_.write("report", report_->page());
         outputs_.flush();
-        inert_.warn(invocation_);
+        inert_.warn(invocation_.catalogue);
         if (failure_) throw ProgramFault(*failure_);
         outputs_.commit(workload_files_);
         say(invocation_.catalogue, tally());
     }
 
 private:
-    bool wants_table() const {
-        return !outputs_.take_standard_output() && !invocation_.given("csv") && !invocation_.given("steps-csv");
-    }
+    bool wants_table() const { return !outputs_.take_standard_output() && !wants_csv_ && !wants_steps_csv_; }
 
     std::vector<SweepAxis> report_axes() const {
         std::vector<SweepAxis> axes;
@@ -134,76 +143,112 @@ private:
         return axes;
     }
 
-    void start(const Result& sample) {
+    /// The columns follow from the first result.
+    void start_outputs(const Result& sample) {
         const auto machines = space_.sample_machines();
         columns_.emplace(space_.keys(), sample, machines);
-        outputs_.write_csv_headers(*columns_);
+        has_columns_ = true;
+        outputs_.write("csv", point_csv_header(*columns_));
+        outputs_.write("steps-csv", step_csv_header(*columns_));
         if (!wants_table()) return;
 
         std::vector<std::string> widest;
         for (const auto& axis : space_.axes())
             if (axis.kind != Axis::Kind::cores)
                 widest.push_back(std::ranges::max(axis.values.samples(), {}, &std::string::size));
-        auto wanted = objective_names_;
+        auto wanted = extra_columns_;
+        wanted.emplace_back("gain");
         if (std::ranges::any_of(machines, [](const Machine& machine) { return machine.memory.size != 0; }))
             wanted.emplace_back("fits");
         table_.emplace(*columns_, wanted, std::ranges::any_of(machines, is_banked), std::move(widest));
     }
 
-    void write_row(std::uint64_t point, const Result& result) {
-        if (!columns_) start(result);
+    /// A point's text for --csv, --steps-csv and --json, in that order.
+    std::vector<std::string> format_rows(std::uint64_t point, const Result& result) const {
+        std::vector<std::string> rows(3);
         const auto values = space_.values(point);
-        outputs_.write_csv_rows(*columns_, values, result);
-        if (table_) standard_output_.write(table_->row(values, result));
-        if (json_) {
+        if (wants_csv_) rows[0] = point_csv_row(*columns_, values, result);
+        if (wants_steps_csv_) rows[1] = step_csv_rows(values, result);
+        if (wants_json_) {
             const Arguments arguments = space_.arguments(point);
-            standard_output_.write(to_json(result, &arguments, JsonLayout::one_line));
+            rows[2] = to_json(result, &arguments, JsonLayout::one_line);
         }
+        return rows;
+    }
+
+    void write_rows(std::uint64_t point, const Result& result, std::vector<std::string> rows) {
+        if (rows.empty()) rows = format_rows(point, result);
+        outputs_.write("csv", rows[0]);
+        outputs_.write("steps-csv", rows[1]);
+        standard_output_.write(table_ ? table_->row(space_.values(point), result) : rows[2]);
     }
 
     void write_front() {
         for (const auto& [point, result] : front_->points()) {
-            write_row(point, result);
+            write_rows(point, result, {});
             if (report_) report_->add_to_front(space_.coordinates(point), result);
         }
     }
 
+    void list_invalid(const SweepPoint& point) {
+        if (++invalid_ > most_invalid_points_listed) return;
+        standard_output_.flush();
+        say(invocation_.catalogue,
+            fmt::format("left out {}: {}", space_.describe(point.number), point.why_invalid));
+    }
+
     std::string tally() const {
         std::string text = counted(timed_, "point") + " timed";
+        if (invocation_.given("where"))
+            text += fmt::format(", {} of {} within the bounds", with_commas(kept_),
+                                with_commas(kept_ + out_of_bounds_));
         if (front_) text += fmt::format(", {} unbeaten", with_commas(front_->points().size()));
-        if (left_out_ != 0) text += fmt::format(", {} left out", with_commas(left_out_));
-        if (left_out_ > most_listed) text += fmt::format(" (the first {} are listed)", most_listed);
+        if (invalid_ != 0) text += fmt::format(", {} left out", with_commas(invalid_));
+        if (invalid_ > most_invalid_points_listed)
+            text += fmt::format(" (the first {} are listed)", most_invalid_points_listed);
         return text;
     }
 
     const Invocation& invocation_;
     const Space& space_;
+    const bool wants_csv_ = invocation_.given("csv");
+    const bool wants_steps_csv_ = invocation_.given("steps-csv");
+    const bool wants_json_ = invocation_.given("json");
     Outputs outputs_;
     OutputFile standard_output_{"-"};
     InertSettings inert_;
-    bool json_;
-    std::vector<std::string> objective_names_;
+    std::vector<std::string> extra_columns_;
     std::optional<ParetoFront> front_;
     std::optional<SweepReport> report_;
     std::optional<Columns> columns_;
+    std::atomic<bool> has_columns_ = false;  ///< tells the threads in `prepare` that `columns_` is settled
     std::optional<SweepTable> table_;
     std::optional<std::string> failure_;
     std::vector<OutputFile> workload_files_;
-    std::uint64_t timed_ = 0;
-    std::uint64_t left_out_ = 0;
+    std::uint64_t timed_ = 0, kept_ = 0, out_of_bounds_ = 0, invalid_ = 0;
 };
 
 }  // namespace
 
 int sweep_command(const Invocation& invocation) {
-    const Space space = chosen_space(invocation);
-    const Shard shard = invocation.given("shard") ? read_shard(invocation.options.text("shard")) : Shard{};
-    const auto objectives =
-        invocation.given("pareto") ? read_objectives(invocation.options.text("pareto")) : std::vector<Objective>{};
-    const Method method = chosen_method(invocation, values_wanted(invocation, space, objectives),
-                                        std::ranges::any_of(space.sample_machines(), is_banked));
-    SweepWriter writer(invocation, space, objectives);
-    sweep(*invocation.subject, space, method, shard, writer);
+    InertSettings inert;
+    const Space space = chosen_space(invocation, inert);
+    SweepOptions options;
+    if (invocation.given("shard")) options.shard = read_shard(invocation.options.text("shard"));
+    options.baseline = chosen_baseline(invocation);
+
+    std::vector<Objective> objectives;
+    if (invocation.given("pareto")) objectives = read_objectives(invocation.options.text("pareto"));
+    std::vector<Quantity> named;
+    named.reserve(objectives.size());
+    for (const auto& objective : objectives) named.push_back(objective.quantity);
+    for (const auto& text : invocation.all("where"))
+        named.push_back(options.where.emplace_back(read_bound(text)).quantity);
+    options.method = chosen_method(invocation, values_wanted(invocation, space, named), space.sample_machines(),
+                                   options.baseline);
+
+    SweepWriter writer(invocation, space, objectives, named, std::move(inert));
+    sweep(*invocation.subject, space, options, writer);
     writer.finish();
     return 0;
 }

@@ -102,7 +102,7 @@ const Preset* find_preset(const std::string& name) {
 }
 
 /// A relative path starts at `folder`. `depth` counts the machines that build on this one.
-Machine load(const std::string& name, const fs::path& folder, int depth) {
+Machine load(const std::string& name, const fs::path& folder, int depth, std::vector<const Setting*>* changed) {
     const Preset* preset = find_preset(name);
     const fs::path path = folder / name;
     std::error_code ignored;
@@ -117,13 +117,17 @@ Machine load(const std::string& name, const fs::path& folder, int depth) {
         const auto load_base = [&] {
             if (depth == most_bases)
                 throw InputError(fmt::format("base: found a loop, or a chain of over {} machines", most_bases));
-            machine = load(base->value, path.parent_path(), depth + 1);
+            machine = load(base->value, path.parent_path(), depth + 1, changed);
         };
         depth == 0 ? at_line(source, *base, load_base) : load_base();
     } else if (preset == nullptr || preset->name != root_preset) {
-        machine = load(std::string(root_preset), {}, depth);
+        machine = load(std::string(root_preset), {}, depth, changed);
     }
+    const Machine inherited = machine;
     apply(assignments, source, machine);
+    if (changed != nullptr && preset == nullptr)
+        for (const Setting& entry : settings())
+            if (entry.get(machine) != entry.get(inherited)) changed->push_back(&entry);
     machine.name = fs::path(source).stem().string();
     return machine;
 }
@@ -142,7 +146,9 @@ std::vector<std::string> preset_names() {
     return names;
 }
 
-Machine load_machine(const std::string& name_or_path) { return load(name_or_path, {}, 0); }
+Machine load_machine(const std::string& name_or_path, std::vector<const Setting*>* changed) {
+    return load(name_or_path, {}, 0, changed);
+}
 
 std::string to_toml(const Machine& machine) {
     // A value that equals its default is only a comment, so that in the file it still follows the other latencies.

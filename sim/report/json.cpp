@@ -121,6 +121,13 @@ std::string to_json(const Result& result, const Arguments* arguments, JsonLayout
     for (const auto& figure : figures())
         if (const auto value = figure.value(result); as_number(value))
             put(figure.in_account ? json["cycles"] : json, figure.name, value);
+    if (const auto& baseline = result.baseline) {
+        Json& object = json["baseline"];
+        object["machine_name"] = baseline->machine_name;
+        object["tp"] = baseline->tp;
+        if (baseline->clock_mhz) object["clock_mhz"] = *baseline->clock_mhz;
+        object["estimated"] = baseline->estimated;
+    }
     if (result.unit_count != 0) {
         json["unit"] = result.unit;
         json["units"] = result.unit_count;

@@ -6,8 +6,6 @@
 
 namespace spansim {
 
-inline constexpr int json_format = 1;
-
 enum class JsonLayout : std::uint8_t { indented, one_line };
 
 /// A result as `--json` prints it, ending in a line break. "machine" is flat, with the keys that --set takes.

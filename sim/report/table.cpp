@@ -46,6 +46,16 @@ std::string speedup_lines(const Result& result) {
                                 shown(result, "work"), fraction(result.t1, result.span), shown(result, "span")));
 }
 
+std::string gain_line(const Result& result) {
+    const auto& baseline = result.baseline;
+    if (!baseline) return "";
+    const bool in_seconds = baseline->clock_mhz && result.machine.clock_mhz;
+    return labelled("Gain", fmt::format("{}{} over {}, which takes {} cycles{}",
+                                        result.estimated || baseline->estimated ? "~" : "", shown(result, "gain"),
+                                        baseline->machine_name, with_commas(baseline->tp),
+                                        in_seconds ? fmt::format(" at {} MHz", *baseline->clock_mhz) : ""));
+}
+
 std::string account_line(const Result& result) {
     const CycleAccount& cycles = result.cycles;
     const auto share = [&](Cycles part) { return percent(fraction(part, result.machine.cores * result.tp)); };
@@ -115,8 +125,9 @@ std::string area_line(const Result& result) {
 
 std::string figure_lines(const Result& result) {
     std::string text = cycles_line(result, "t1") + cycles_line(result, "tp") + speedup_lines(result) +
-                       account_line(result) + instructions_line(result) + footprint_line(result) +
-                       offchip_line(result) + time_line(result) + energy_line(result) + area_line(result);
+                       gain_line(result) + account_line(result) + instructions_line(result) +
+                       footprint_line(result) + offchip_line(result) + time_line(result) + energy_line(result) +
+                       area_line(result);
     for (const auto& figure : result.results) text += labelled(figure.name, result_text(figure));
     return text;
 }

@@ -69,6 +69,14 @@ FigureValue intensity(const Result& result) {
     return fraction(flops(result), result.offchip.bytes);
 }
 
+FigureValue gain(const Result& result) {
+    const auto& baseline = result.baseline;
+    if (!baseline) return {};
+    const double in_cycles = result.tp == 0 ? 1 : fraction(baseline->tp, result.tp);
+    const auto& clock_mhz = result.machine.clock_mhz;
+    return clock_mhz && baseline->clock_mhz ? in_cycles * *clock_mhz / *baseline->clock_mhz : in_cycles;
+}
+
 using R = const Result&;
 using V = FigureValue;
 using enum Better;
@@ -155,6 +163,9 @@ constexpr ScalarFigure table[] = {
      [](R r) -> V { return r.offchip.bytes; }},
     {"intensity", "Intensity", Style::amount, "arithmetic operations for each byte of offchip_bytes", higher,
      intensity},
+    {"gain", "Gain", Style::ratio,
+     "the time on the --baseline machine over the time on this one; in cycles, unless both have clocks", higher,
+     gain},
 };
 
 template <class Variant>

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "tests/support/support.hpp"
+#include "tests/cli/cli.hpp"
 
 using namespace spansim::test;
 
@@ -154,13 +154,16 @@ TEST_CASE("a bad suite is refused with its line and cause") {
              {"", "found no case"},
              {"[case]\nname = 'a'", "s.toml:1: found 'case'; expected [[case]]"},
              {good + good, "s.toml:5: a second case is named 'a'"},
-             {good + "min_sped_up = 3", "did you mean 'min_speedup'?"},
+             {good + "min_sped_up = 3", "did you mean 'speedup'?"},
+             {good + "tolerence = 0.1", "did you mean 'tolerance'?"},
+             {good + "max_seconds = 1", "max_seconds: matvec on course gives no number for 'seconds'"},
+             {good + "record = false\ntolerance = 0.1", "no record for tolerance"},
              {good + "tolerance = 5", "s.toml:5: tolerance is 5; expected a fraction"},
-             {good + "max_tp = -1", "expected a whole number of cycles"},
+             {good + "max_tp = -1", "expected a number of at least 0"},
              {good + "max_tp = true", "max_tp is true"},
              {good + "min_speedup = '30'", "min_speedup is the text '30'"},
              {case_text("a", " "), "this case runs nothing"},
-             {case_text("a", "graph C:\\graphs\\a.stg"), "write paths with /"},
+             {case_text("a", "graph \"a.stg"), "s.toml:3: run: found a \" that is never closed"},
              {case_text("a", "matvec --report r.html"), "--report"},
              {"[[case]]\nname = a", "s.toml:2: expected TOML"},
              {deep_key + " = 1", "the limit for a suite"}}) {
@@ -210,4 +213,138 @@ TEST_CASE("diff compares the workload's results, and refuses what is no result")
     }
     folder.write("b.json", std::string(5'000'001, '['));
     CHECK_CONTAINS(folder.run("spansim diff a.json b.json").err, "the limit of 5,000,000 values");
+}
+
+TEST_CASE("check and diff compare time, energy, area and fit, where no cycle moved") {
+    const std::string chip = "clock_mhz = 1\nenergy.fpmult = 2\narea.core = 3\n";
+    // 272 cycles, 80 multiplies and 4 cores.
+    for (const auto& [changed, line] :
+         std::vector<std::pair<std::string, std::string>>{{"clock_mhz=2", "seconds 0.000272 -> 0.000136 (-50%)"},
+                                                          {"clock_mhz=none", "seconds is gone"},
+                                                          {"energy.fpmult=3", "energy 160 -> 240 (+50%)"},
+                                                          {"area.core=4", "area 12 -> 16 (+33.3%)"},
+                                                          {"memory.size=256", "fits true -> false"}}) {
+        const Folder folder;
+        folder.write("machine.toml", chip);
+        folder.write("s.toml", case_text("a", small));
+        output_of("spansim check s.toml --update && spansim check s.toml && spansim run " + small + " --json > a",
+                  folder);
+        folder.write("s.toml", case_text("a", small + " --set " + changed));
+        for (const std::string& command :
+             {std::string("check s.toml"), "diff a <(spansim run " + small + " --json --set " + changed + ")"}) {
+            const Finished finished = folder.run("spansim " + command);
+            CHECK(finished.status == 1);
+            CHECK_CONTAINS(finished.out, line);
+        }
+    }
+}
+
+TEST_CASE("a tolerance and allow_faster apply to costs too") {
+    const Folder folder;
+    folder.write("s.toml",
+                 case_text("loose", small, "tolerance = 0.1") + case_text("faster", small, "allow_faster = true"));
+    const auto verdicts = [&](const std::string& picojoules, const std::string& options = "") {
+        folder.write("machine.toml", "energy.fpmult = " + picojoules);
+        return folder.run("spansim check s.toml " + options + " | grep -oE '^(ok|FAILED)' | xargs").out;
+    };
+    CHECK(verdicts("10", "--update") == "ok ok\n");
+    CHECK(verdicts("11") == "ok FAILED\n");
+    CHECK(verdicts("5") == "FAILED ok\n");
+}
+
+TEST_CASE("check notices other predictions, with no labels and under any tolerance") {
+    const Folder folder;
+    folder.write("images", blank_mnist_image());
+    std::string weights(mnist_weight_bytes, '\0');
+    folder.write("weights", weights);
+    const std::string command = "mnist --images images --weights weights";
+    folder.write("s.toml", case_text("exact", command) + case_text("loose", command, "tolerance = 0.99"));
+    output_of("spansim check s.toml --update && spansim check s.toml", folder);
+    weights.back() = '\x3f';  // The last float, the bias of label 9, becomes 0.5.
+    folder.write("weights", weights);
+    const Finished finished = folder.run("spansim check s.toml");
+    CHECK(finished.status == 1);
+    CHECK_CONTAINS(finished.out, "result predictions_digest changed");
+    CHECK_CONTAINS(finished.out, "0 of 2 cases passed");
+}
+
+TEST_CASE("steps named by line are paired in the order of their lines") {
+    const Folder folder;
+    const auto write = [&](const std::string& file, const std::vector<std::pair<std::string, int>>& steps) {
+        nlohmann::json json =
+            nlohmann::json::parse(R"({"format": 1, "workload": "w", "machine": {}, "tp": 1, "results": {}})");
+        for (const auto& [name, cycles] : steps)
+            json["steps"].push_back(
+                {{"name", name}, {"t1", cycles}, {"tp", 1}, {"instances", 1}, {"ops", nlohmann::json::object()}});
+        folder.write(file, json.dump());
+    };
+    write("a", {{"main", 1}, {"main:8", 10}, {"main:9", 20}});
+    write("b", {{"main", 1}, {"main:9", 10}, {"main:10", 20}});
+    CHECK(output_of("spansim diff a b", folder) == "a and b agree\n");
+    write("b", {{"main", 1}, {"main:9", 20}, {"main:10", 10}});
+    CHECK_CONTAINS(folder.run("spansim diff a b").out, "step 'main:9': t1 10 -> 20");
+    write("b", {{"main", 1}, {"main:9", 20}});
+    CHECK_CONTAINS(folder.run("spansim diff a b").out, "step 'main:8' is gone");
+}
+
+TEST_CASE("a case's words are split as a shell splits them") {
+    const Folder folder;
+    folder.write("Bob's graphs/g.dot", "digraph { a [size=3] }");
+    folder.write("s.toml", R"([[case]]
+name = "quoted"
+run = """graph "Bob's graphs/g.dot" """
+[[case]]
+name = "escaped"
+run = """graph Bob\\'s\\ graphs/'g'.dot"""
+)");
+    CHECK_CONTAINS(output_of("spansim check s.toml --update", folder), "2 of 2 cases passed");
+}
+
+TEST_CASE("a case may bound any figure, setting or result, and need no record") {
+    const Folder folder;
+    // The case takes 272 us, half the time of its baseline, and has 4 x (80 + 10 + 8) bytes of arrays.
+    folder.write("machine.toml", "clock_mhz = 1\nmemory.size = 1024");
+    folder.write("base.toml", "cores = 2");
+    const std::string command = small + " --baseline base.toml";
+    folder.write("s.toml", case_text("a", command,
+                                     "record = false\nmax_seconds = 0.000272\nmin_gain = 2\nmin_fits = true\n"
+                                     "max_footprint = '1KiB'\nmax_latency.fpmult = 4\nmax_output_sum = 1e9"));
+    output_of("spansim check s.toml && spansim check s.toml --update && test ! -e s.lock.json", folder);
+
+    folder.write("s.toml", case_text("a", command,
+                                     "record = false\nmax_seconds = 0.000271\nmin_gain = 2.1\nmax_fits = false\n"
+                                     "max_footprint = 391\nmin_latency.fpmult = 5\nmin_output_sum = 1e9"));
+    const Finished missed = folder.run("spansim check s.toml");
+    CHECK(missed.status == 1);
+    for (const char* line :
+         {"seconds 0.000272 is above max_seconds 0.000271", "gain 2 is below min_gain 2.1", "is above max_fits",
+          "footprint 392 is above max_footprint 391", "latency.fpmult 4 is below min_latency.fpmult 5",
+          "is below min_output_sum 1,000,000,000"})
+        CHECK_CONTAINS(missed.out, line);
+}
+
+TEST_CASE("updates of one lock file from several processes keep every record") {
+    const Folder folder;
+    std::string suite;
+    for (int i = 1; i <= 8; ++i) suite += case_text(std::to_string(i), "matvec --rows 2000");
+    folder.write("s.toml", suite);
+    const std::string all_at_once = "seq 8 | xargs -P 8 -n 1 spansim check s.toml --update --case";
+    CHECK_CONTAINS(output_of(all_at_once + " && spansim check s.toml", folder), "8 of 8 cases passed");
+    CHECK_CONTAINS(output_of("sed -i s/2000/2001/ s.toml && " + all_at_once + " && spansim check s.toml", folder),
+                   "8 of 8 cases passed");
+}
+
+TEST_CASE("a suite's verdicts and records are the same on any number of threads") {
+    const Folder folder;
+    std::string suite;
+    for (int i = 12; i > 0; --i)
+        suite += case_text(std::to_string(i), "mnist --count " + std::to_string(i), "max_tp = 60_000_000");
+    folder.write("s.toml", suite);
+    const auto outcome = [&](const std::string& threads) {
+        return folder.run("rm -f s.lock.json; spansim check s.toml --update -j " + threads + "; cat s.lock.json")
+            .out;
+    };
+    const std::string expected = outcome("1");
+    CHECK_CONTAINS(expected, "5 of 12 cases passed");  // An image takes a little over 10,000,000 cycles.
+    CHECK(outcome("5") == expected);
 }

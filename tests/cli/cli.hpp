@@ -44,6 +44,13 @@ inline std::vector<CsvRow> csv_rows(const std::string& text) {
     return rows;
 }
 
+inline constexpr std::size_t mnist_weight_bytes = std::size_t{4} * 795'010;
+
+/// An IDX file of one image.
+inline std::string blank_mnist_image() {
+    return std::string("\0\0\x08\x03\0\0\0\x01\0\0\0\x1c\0\0\0\x1c", 16) + std::string(784, '\0');
+}
+
 /// The cycles of one row of matvec on a serial core: overhead, zeroing the sum, the loop, the store.
 constexpr std::uint64_t matvec_row_cycles(std::uint64_t cols, std::uint64_t fpmult = 4, std::uint64_t load = 2) {
     return 3 + 1 + cols * (3 + 2 * load + fpmult + 2) + 2;

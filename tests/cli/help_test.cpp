@@ -56,7 +56,7 @@ TEST_CASE("bash completes commands, workloads, options and values") {
     CHECK(completed("run mat") == "matvec");
     CHECK(completed("show graph mat") == "matvec");
     CHECK(completed("run matvec --co") == "--cores --cols");
-    CHECK(completed("run matvec --engine ''") == "fast exact");
+    CHECK(completed("run matvec --engine ''") == "fast exact reference");
     CHECK(completed("run matvec --machine cou") == "course");
     CHECK(completed("run matvec --set latency.fpmu") == "latency.fpmult=");
     CHECK(completed("sweep matvec --vary ro") == "rows=");

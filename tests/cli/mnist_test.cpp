@@ -3,6 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "isa/support/digest.hpp"
 #include "isa/support/random.hpp"
 #include "isa/support/text.hpp"
 #include "tests/support/support.hpp"
@@ -101,11 +102,17 @@ TEST_CASE("matvec takes its closed form for any size, latencies and core count")
 
 TEST_CASE("every mapping gives the labels and softmax of a double-precision net") {
     const Files files;
+    Digest labels;
+    for (LineReader lines(files.expected); const auto line = lines.next();)
+        labels.add(parse_integer(split(*line, ",")[1]).value());
     for (const auto& mapping : mappings) {
         const auto results = json_of(
             files.mnist("--labels labels --expect expected --predictions out --probabilities p --json --mapping " +
                         mapping))["results"];
-        CHECK(results == nlohmann::json{{"images", image_count}, {"accuracy", 0.75}, {"mismatches", 0}});
+        CHECK(results == nlohmann::json{{"images", image_count},
+                                        {"accuracy", 0.75},
+                                        {"mismatches", 0},
+                                        {"predictions_digest", labels.value()}});
         CHECK(files.read("out") == files.expected);
         const std::string text = files.read("p");
         const auto rows = words(text);
@@ -213,7 +220,8 @@ TEST_CASE("the real test set has no mismatch under any mapping") {
             "spansim run mnist --json --data '{0}' --weights '{0}/weights.bin' --expect '{0}/expected-labels.txt' "
             "--mapping {1}",
             *data, mapping);
-        CHECK(json_of(test::run(command))["results"] ==
-              nlohmann::json{{"images", 10'000}, {"accuracy", 0.9817}, {"mismatches", 0}});
+        auto results = json_of(test::run(command))["results"];
+        results.erase("predictions_digest");
+        CHECK(results == nlohmann::json{{"images", 10'000}, {"accuracy", 0.9817}, {"mismatches", 0}});
     }
 }

@@ -78,9 +78,53 @@ TEST_CASE("threads, --timing-only and the place of options change no count") {
     CHECK(output_of("spansim run matvec --rows 99 --set cores=7 --timing-only -j1 --steps-csv -") == expected);
 }
 
-TEST_CASE("a setting that can have no effect is pointed out") {
-    CHECK_CONTAINS(run("spansim run matvec --rows 2 --set interval.fpadd=3").err, "interval.fpadd has no effect");
-    CHECK_FALSE(contains(run("spansim run matvec --rows 2 --set latency.fpadd=3").err, "no effect"));
+TEST_CASE("a setting that has no effect is pointed out, wherever it was given") {
+    const Folder folder;
+    folder.write("base.toml", "interval.fpadd = 9\nlatency.fpdiv = 9");
+    folder.write("m.toml", "base = 'base.toml'\nmemory.network = 'butterfly2'");
+    folder.write("g.dot", "digraph { a [size=3] }");
+    const auto warned = [&](const std::string& command) {
+        return output_of("spansim " + command + " 2>&1 >/dev/null | grep -oP '\\S+(?= has no effect)' | xargs",
+                         folder);
+    };
+    CHECK(warned("run matvec --rows 2 --set interval.fpadd=3 --set latency.fpadd=3") == "interval.fpadd\n");
+    CHECK(warned("run matvec --rows 2 --machine m.toml") == "interval.fpadd memory.network\n");
+    CHECK(warned("sweep matvec --rows 2 --machine m.toml --vary memory.banks=0,4") == "interval.fpadd\n");
+    CHECK(warned("run matvec --rows 2 --set latency.fpdiv=9 --set energy.fpsqrt=1") ==
+          "latency.fpdiv energy.fpsqrt\n");
+    CHECK(warned("sweep matvec --rows 2 --set memory.size=1MiB --vary offchip.latency=1,2") == "offchip.latency\n");
+    CHECK(warned("run traffic --requests 9 --set memory.banks=4 --set latency.load=9") == "latency.load\n");
+    CHECK(warned("run graph g.dot --set core.unroll=2 --set memory.banks=4 --set scheduler.latency=1") ==
+          "core.unroll memory.banks\n");
+    // Presets, and files that `show machine` saved, state every setting.
+    for (const std::string preset : {"course", "pulp-like", "rc64-like"})
+        CHECK(warned("run matvec --rows 2 --set memory.banks=0 --machine <(spansim show machine --machine " +
+                     preset + ")") == "\n");
+}
+
+TEST_CASE("numbers may be typed with an exponent, and sizes with a unit") {
+    const Json json =
+        Json::parse(output_of("spansim run matvec --rows 1e3 -p 6.4e1 --set memory.size=4MiB --json"));
+    CHECK(json["tp"] == 163'168);
+    CHECK(json["machine"]["memory.size"] == 4 << 20);
+    check_refused("spansim run matvec --set memory.size=4MB", "KiB, MiB or GiB");
+    check_refused("spansim run matvec --rows 1.5e0", "expected a whole number");
+}
+
+TEST_CASE("--baseline gives the gain over a machine that --cores and --set leave alone") {
+    const Folder folder;
+    folder.write("old.toml", "cores = 2\nclock_mhz = 100");
+    const std::string command =
+        "spansim run matvec --rows 8 --cols 10 -p 8 --set latency.fpmult=1 --baseline old.toml";
+    const double in_cycles = 4.0 * matvec_row_cycles(10) / matvec_row_cycles(10, 1);
+    const Json json = Json::parse(output_of(command + " --json", folder));
+    CHECK(json["gain"] == in_cycles);
+    CHECK(json["baseline"]["tp"] == 4 * matvec_row_cycles(10));
+    CHECK(Json::parse(output_of(command + " --set clock_mhz=50 --json", folder))["gain"].get<double>() ==
+          doctest::Approx(in_cycles / 2));
+    CHECK_CONTAINS(output_of(command, folder), "5.13 over old");
+    CHECK_FALSE(contains(output_of("spansim run matvec --rows 1 --json"), "\"gain\":"));
+    check_refused("spansim run matvec --baseline corse", "--baseline: unknown machine");
 }
 
 TEST_CASE("banked memory adds stalls and hot spots") {
@@ -172,8 +216,8 @@ TEST_CASE("a failed run leaves files as they were") {
 TEST_CASE("a failed check prints its figures, exits 1 and writes no file") {
     const Folder folder;
     // One blank image and weights of 0 give label 0.
-    folder.write("images", std::string("\0\0\x08\x03\0\0\0\x01\0\0\0\x1c\0\0\0\x1c", 16) + std::string(784, '\0'));
-    folder.write("weights", std::string(std::size_t{4} * 795'010, '\0'));
+    folder.write("images", blank_mnist_image());
+    folder.write("weights", std::string(mnist_weight_bytes, '\0'));
     folder.write("wrong", "0,1\n");
     for (const std::string command : {"spansim run", "spansim sweep"}) {
         const Finished finished = folder.run(

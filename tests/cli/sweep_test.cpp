@@ -140,6 +140,7 @@ TEST_CASE("a bad sweep exits 2 before any work") {
     const std::vector<std::pair<std::string, std::string>> cases{
         {"--cores ''", "empty value"},
         {"--cores 1,,2", "empty value"},
+        {"--cores 512,1,024", "write 1,024 as 1024"},
         {"--cores 8..1", "runs upward"},
         {"--cores 1..2000000000", "at most 1,000,000,000 values"},
         {"--cores 1..100000 --vary latency.load=1..100000", "limit of 1,000,000,000 points"},
@@ -165,4 +166,56 @@ TEST_CASE("a huge sweep streams, and stops when its reader does") {
     CHECK(column(output_of("timeout 60 " + command + " --steps-csv s.csv | head -3; ls -A", folder), "cores") ==
           Texts{"1", "2"});
     check_refused("timeout 60 " + command + " >/dev/full", "cannot write to standard output");
+}
+
+TEST_CASE("--where keeps the points that meet every bound, before --pareto") {
+    // 10 rows of 19 cycles take ceil(10 / cores) rounds.
+    const std::string command = "spansim sweep matvec --rows 10 --cols 1 -p 1..12 --set area.core=2 --csv - ";
+    const auto cores = [&](const std::string& options) { return column(output_of(command + options), "cores"); };
+    CHECK(cores("--where 'area<=6'") == Texts{"1", "2", "3"});
+    CHECK(cores("--where 'area<6'") == Texts{"1", "2"});
+    CHECK(cores("--where ' TP == 38 ' --where 'cores!=6' --where 'efficiency>=60%'") == Texts{"5", "7", "8"});
+    CHECK(cores("--where 'area<=18' --pareto tp") == Texts{"5", "6", "7", "8", "9"});
+    CHECK(cores("--where 'tp<1' --report /dev/null").empty());
+    CHECK(cores("--where 'cores>12' --pareto tp --report /dev/null").empty());
+    const auto kept = [](const std::string& key, const std::string& list, const std::string& bound) {
+        return column(output_of(fmt::format("spansim sweep matvec --cols 9 --vary {}={} --csv - --where '{}'", key,
+                                            list, bound)),
+                      key);
+    };
+    CHECK(kept("scheduler.policy", "list,static", "scheduler.policy!=List") == Texts{"static"});
+    CHECK(kept("scheduler.rate", "1/8,1/2,1", "scheduler.rate>1/4") == Texts{"1/2", "1"});
+    CHECK(kept("memory.size", "16KiB..64KiB:x2", "fits") == Texts{"65536"});
+    const std::string sum = column(output_of("spansim run matvec --cols 9 --rows 2 --csv -"), "output_sum").at(0);
+    CHECK(kept("rows", "1..3", "output_sum==" + sum) == Texts{"2"});
+
+    check_refused("spansim sweep matvec --where area", "in quotes for the shell");
+    check_refused("spansim sweep matvec --where 'area<=big'", "one number after <=");
+    check_refused("spansim sweep matvec --where 'area<=40'", "gives no number for 'area'");
+    check_refused("spansim sweep matvec --where 'aera<=40'", "did you mean 'area'");
+    check_refused("spansim sweep matvec --where scheduler.policy=statik", "found 'statik'");
+}
+
+TEST_CASE("a sweep's baseline is timed again for each execution") {
+    const std::string command = "spansim sweep matvec --vary rows=2,6 -p 2,6 --baseline course --csv - ";
+    CHECK(column(output_of(command), "gain") == Texts{"2", "2", "2", "6"});
+    CHECK(column(output_of(command + "--where 'gain>2'"), "rows") == Texts{"6"});
+    // Only the baseline has banks, and it needs the addresses of gathers.
+    const std::string job = " cnn --net mnist-cnn --batch 1 --conv direct --csv - ";
+    const Folder folder;
+    folder.write("banked.toml", "cores = 4\nmemory.banks = 2");
+    const auto row = csv_rows(output_of("spansim sweep" + job + "--baseline banked.toml", folder)).at(0);
+    const auto banked = csv_rows(output_of("spansim run" + job + "--machine banked.toml", folder)).at(0);
+    CHECK(std::stod(row.at("gain")) == std::stod(banked.at("tp")) / std::stod(row.at("tp")));
+}
+
+TEST_CASE("a sweep prints every row before an execution that fails, on any number of threads") {
+    const Folder folder;
+    folder.write("net", "L=2\nLC=0\nLF=2\nht_input=1\nwd_input=1\nch_input=[2]\nfull_neurons=[8,2]\n");
+    for (const std::string threads : {"1", "4"}) {
+        const Finished finished =
+            folder.run("spansim sweep cnn --vary net=net,missing,kimcnn -p 1..9 --csv - -j " + threads);
+        CHECK(finished.status == 2);
+        CHECK(column(finished.out, "net") == Texts(9, "net"));
+    }
 }

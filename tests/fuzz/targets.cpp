@@ -10,6 +10,7 @@
 
 #include "isa/support/error.hpp"
 #include "isa/support/text.hpp"
+#include "sim/report/verdicts.hpp"
 #include "sim/settings.hpp"
 #include "sim/study/check/compare.hpp"
 #include "sim/study/check/suite.hpp"
@@ -126,7 +127,7 @@ void fuzz_lock(Input input) {
 void fuzz_result(Input input) {
     const Record record = read_record(saved(input));
     require(compare(record, record, {}).failures.empty(), "a result equals itself");
-    listed(compare({}, record, {0.5, true}).failures);
+    comparison_text("", "", compare({}, record, {0.5, true}));
 }
 
 void fuzz_mat(Input input) {

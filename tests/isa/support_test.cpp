@@ -3,10 +3,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "isa/support/checked.hpp"
 #include "isa/support/files.hpp"
+#include "isa/support/parallel.hpp"
+#include "isa/support/random.hpp"
+#include "isa/support/shell.hpp"
 #include "isa/support/text.hpp"
 
 using namespace spansim;
@@ -62,4 +66,42 @@ TEST_CASE("a full disk is an error") {
     OutputFile full("/dev/full");
     full.write("bytes");
     CHECK_CONTAINS(test::message_of<InputError>([&] { full.commit(); }), "No space left");
+}
+
+TEST_CASE("whole numbers may have an exponent, and sizes a binary unit") {
+    CHECK(parse_whole("2.5e3") == 2500);
+    for (const char* bad : {"1.000", "1e-1", "1e300", "e", "1,000"}) CHECK_FALSE(parse_whole(bad));
+    CHECK(parse_bytes("1.5 gib") == 3 << 29);
+    for (const char* bad : {"4MB", "0.1KiB", "MiB"}) CHECK_FALSE(parse_bytes(bad));
+}
+
+TEST_CASE("words are split and quoted as bash does") {
+    Random random(1);
+    std::string script, expected;
+    for (int line = 0; line < 500; ++line) {
+        std::string text;
+        for (int length = 0; length < 8; ++length) text += "ab '\"\\"[random.below(6)];
+        CHECK(shell_words(for_shell(text), "") == std::vector{text});
+        std::vector<std::string> found;
+        if (!test::message_of<InputError>([&] { found = shell_words(text, ""); }).empty()) continue;
+        script += "printf '<%s>' start " + text + "\n";
+        expected += "<start>";
+        for (const auto& word : found) expected += "<" + word + ">";
+    }
+    CHECK(std::ranges::count(script, '\n') > 100);
+    CHECK(test::run(script).out == expected);
+}
+
+TEST_CASE("jobs are delivered in order, up to the first that fails") {
+    std::vector<int> delivered;
+    const auto next = [&, taken = 0]() mutable -> Job {
+        if (taken == 60) throw InputError("taking");
+        return [&, number = taken++]() -> Delivery {
+            if (number >= 50) throw InputError(std::to_string(number));
+            usleep(number % 3 * 200);
+            return [&, number] { delivered.push_back(number); };
+        };
+    };
+    CHECK(test::message_of<InputError>([&] { run_in_order(16, next); }) == "50");
+    CHECK((delivered.size() == 50 && std::ranges::is_sorted(delivered)));
 }

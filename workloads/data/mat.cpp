@@ -12,6 +12,7 @@
 #include <cstring>
 #include <fstream>
 #include <limits>
+#include <mutex>
 #include <utility>
 
 #include "isa/support/error.hpp"
@@ -93,6 +94,10 @@ bool read_full(mat_t* file, matvar_t& variable, std::vector<Number>& values) {
 }  // namespace
 
 struct MatFile::Source {
+    /// HDF5, which reads version 7.3, is not thread-safe, so only one thread at a time has files open.
+    static inline std::recursive_mutex library_mutex;
+
+    std::scoped_lock<std::recursive_mutex> exclusive{library_mutex};
     std::string path;
     std::uint64_t bytes = 0;
     File file{nullptr, MATIO(Mat_Close)};

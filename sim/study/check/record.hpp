@@ -1,6 +1,6 @@
 #pragma once
 
-// The figures that `check` and `diff` compare, and the two files that hold them: results and lock files.
+// The figures that `check` and `diff` compare, and the two kinds of file that hold them: results and lock files.
 
 #include <map>
 #include <optional>
@@ -15,26 +15,41 @@ struct StepRecord {
     std::string name;
     Cycles t1 = 0, tp = 0;
     std::uint64_t instances = 0;
-    std::map<std::string, std::uint64_t> ops;  ///< those that ran
+    std::map<std::string, std::uint64_t> ops;  ///< the count of each kind of instruction that ran
 };
 
-/// Each value as JSON text, so that a setting of any release can be held.
-using Settings = std::map<std::string, std::string>;
+/// Each value is JSON text, so that a setting of any release can be held.
+using RecordedSettings = std::map<std::string, std::string>;
+
+/// What a job costs beside cycles.
+struct Costs {
+    std::map<std::string, double> amounts;  ///< those of seconds, energy and area that the machine gives
+    bool fits = true;
+};
 
 struct Record {
+    using ResultValue = std::variant<double, std::vector<double>>;  ///< NaN stands for whatever is not finite
+
     std::string workload;
-    Settings options;  ///< the workload's, where the source gives them
-    Settings machine;
-    std::optional<Cycles> t1;  ///< a driver such as `traffic` has none
+    RecordedSettings options;  ///< the workload's; a lock file holds the command instead
+    RecordedSettings machine;
+    std::optional<Cycles> t1;  ///< a record of `traffic` may have none
     Cycles tp = 0;
+    std::optional<Costs> costs;  ///< none in a lock file of 0.1.0, which has no digests either
     std::vector<StepRecord> steps;
-    std::map<std::string, std::variant<double, std::vector<double>>> results;  ///< NaN for what is not finite
+    std::map<std::string, ResultValue> results;
 };
 
 Record record_of(const Result& result);
 
 /// Reads what `run --json` printed. Throws InputError.
 Record read_record(const std::string& path);
+
+/// The settings, with those that their release did not have yet at the values that then held: the defaults.
+RecordedSettings with_defaults(RecordedSettings machine);
+
+/// A recorded value as --set takes it.
+std::string as_typed(const std::string& json_text);
 
 struct LockedCase {
     std::string version;  ///< of the spansim that recorded it

@@ -15,9 +15,9 @@ namespace spansim {
 namespace {
 
 constexpr std::uint64_t largest_suite = mebibyte;
-/// The TOML library recurses once for each part of a dotted key.
-constexpr std::int64_t most_dots = 16'000;
-constexpr std::size_t longest_name = 200;
+/// The TOML library recurses once for each part of a dotted key, so too many dots would overflow the stack.
+constexpr std::int64_t most_suite_dots = 16'000;
+constexpr std::size_t longest_case_name = 200;
 
 class SuiteReader {
 public:
@@ -58,11 +58,15 @@ private:
         fail(node, fmt::format("{} is {}; expected {}", key, found, expected));
     }
 
+    bool flag_of(const std::string& key, const toml::node& node) const {
+        return value_of<bool>(key, node, "true or false", [](bool) { return true; });
+    }
+
     void assign(CheckCase& entry, const std::string& key, const toml::node& node) const {
         if (key == "name") {
             entry.name = trim(value_of<std::string>(
                 key, node, "one line of at most 200 bytes, in quotes", [](const std::string& name) {
-                    return name.size() <= longest_name && std::ranges::none_of(name, [](unsigned char letter) {
+                    return name.size() <= longest_case_name && std::ranges::none_of(name, [](unsigned char letter) {
                                return std::iscntrl(letter) != 0;
                            });
                 }));
@@ -71,25 +75,40 @@ private:
                 trim(value_of<std::string>(key, node, R"(a workload and its options, such as "mnist --cores 64")",
                                            [](const std::string&) { return true; }));
             entry.words = shell_words(entry.run, fmt::format("{}:{}: run", path_, node.source().begin.line));
-        } else if (key == "min_speedup") {
-            entry.min_speedup = value_of<double>(key, node, "a number of at least 0",
-                                                 [](double bound) { return bound >= 0 && std::isfinite(bound); });
-        } else if (key == "max_tp") {
-            entry.max_tp = value_of<std::int64_t>(key, node, "a whole number of cycles",
-                                                  [](std::int64_t bound) { return bound >= 0; });
         } else if (key == "tolerance") {
             entry.allowance.tolerance =
                 value_of<double>(key, node, "a fraction from 0 to below 1, such as 0.02 for 2%",
                                  [](double part) { return part >= 0 && part < 1; });
         } else if (key == "allow_faster") {
-            entry.allowance.faster = value_of<bool>(key, node, "true or false", [](bool) { return true; });
+            entry.allowance.faster = flag_of(key, node);
+        } else if (key == "record") {
+            entry.record = flag_of(key, node);
         } else {
-            const std::vector<std::string> keys{"name",   "run",       "min_speedup",
-                                                "max_tp", "tolerance", "allow_faster"};
-            fail(node, fmt::format(
-                           "found the key {}; expected name, run, min_speedup, max_tp, tolerance or allow_faster{}",
-                           quoted_excerpt(key), suggestion(key, keys)));
+            const std::vector<std::string> keys{"name",      "run",          "min_speedup", "max_tp",
+                                                "tolerance", "allow_faster", "record"};
+            fail(
+                node,
+                fmt::format(
+                    "found the key {}; expected name, run, min_NAME, max_NAME, tolerance, allow_faster or record{}",
+                    quoted_excerpt(key), suggestion(key, keys)));
         }
+    }
+
+    /// `key` is min_NAME or max_NAME.
+    void add_bound(CheckCase& entry, const std::string& key, const toml::node& node) const {
+        const Quantity quantity(key.substr(4));
+        const std::string text = node.value_or(std::string());
+        double limit = 0;
+        if (quantity.is_yes_or_no() && node.is_boolean())
+            limit = flag_of(key, node) ? 1 : 0;
+        else if (const auto bytes = parse_bytes(text); bytes && !parse_number(text))
+            limit = static_cast<double>(*bytes);
+        else
+            limit = value_of<double>(
+                key, node, quantity.is_result() ? "a number" : "a number of at least 0",
+                [&](double number) { return std::isfinite(number) && (number >= 0 || quantity.is_result()); });
+        using enum Bound::Relation;
+        entry.bounds.push_back({quantity, lower_case(key).starts_with("min_") ? at_least : at_most, limit});
     }
 
     CheckCase case_of(const toml::table& table) const {
@@ -98,8 +117,17 @@ private:
         for (const auto& [written_key, node] : table) {
             const std::string key = lower_case(written_key.str());
             if (!seen.insert(key).second) fail(node, fmt::format("this case has {} twice", quoted_excerpt(key)));
-            assign(entry, key, node);
+            if (!key.starts_with("min_") && !key.starts_with("max_"))
+                assign(entry, key, node);
+            else if (const auto* section = node.as_table())  // as TOML reads a key such as max_memory.banks
+                for (const auto& [name, value] : *section)
+                    add_bound(entry, fmt::format("{}.{}", written_key.str(), name.str()), value);
+            else
+                add_bound(entry, std::string(written_key.str()), node);
         }
+        if (!entry.record && (entry.allowance.tolerance != 0 || entry.allowance.faster))
+            fail(table,
+                 "this case has record = false, so there is no record for tolerance or allow_faster to apply to");
         if (entry.name.empty()) fail(table, R"(this case has no name; expected a line such as name = "mnist-64")");
         if (entry.words.empty())
             fail(table, R"(this case runs nothing; expected a line such as run = "mnist --cores 64")");
@@ -113,9 +141,9 @@ private:
 
 std::vector<CheckCase> read_suite(const std::string& path) {
     const std::string text = read_text(path, largest_suite);
-    if (std::ranges::count(text, '.') > most_dots)
+    if (std::ranges::count(text, '.') > most_suite_dots)
         throw InputError(fmt::format("{}: holds more than {} full stops, the limit for a suite; split it", path,
-                                     with_commas(most_dots)));
+                                     with_commas(most_suite_dots)));
     try {
         return SuiteReader(path).cases(toml::parse(text));
     } catch (const toml::parse_error& error) {

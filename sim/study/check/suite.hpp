@@ -1,10 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "sim/study/check/compare.hpp"
+#include "sim/study/quantity.hpp"
 
 namespace spansim {
 
@@ -12,8 +12,8 @@ struct CheckCase {
     std::string name;
     std::string run;                 ///< as the suite has it
     std::vector<std::string> words;  ///< what would follow `spansim run`
-    std::optional<double> min_speedup;
-    std::optional<Cycles> max_tp;
+    std::vector<Bound> bounds;       ///< `at_least` for a min_ key, `at_most` for a max_ key
+    bool record = true;              ///< if not, only the bounds count
     Allowance allowance;
 };
 

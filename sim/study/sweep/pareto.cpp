@@ -6,30 +6,19 @@
 #include <cmath>
 
 #include "isa/support/text.hpp"
-#include "sim/settings.hpp"
 
 namespace spansim {
 namespace {
 
-std::string nearest_name(std::string_view typed) {
-    std::vector<std::string> names;
-    for (const auto& figure : figures()) names.emplace_back(figure.name);
-    for (const auto& setting : settings()) names.push_back(setting.key);
-    return suggestion(typed, names);
-}
-
 Objective read_objective(std::string_view text) {
-    const bool directed = text.starts_with("min:") || text.starts_with("max:");
-    Objective objective{std::string(text.substr(directed ? 4 : 0)),
-                        text.starts_with("max:") ? Better::higher : Better::lower};
-    const ScalarFigure* figure = find_figure(objective.name);
-    if (figure != nullptr && !directed) objective.better = figure->better;
-    objective.is_workload_result = figure == nullptr && find_setting(objective.name) == nullptr;
-    if (objective.is_workload_result && !directed)
+    if (text.starts_with("min:")) return {Quantity(text.substr(4)), Better::lower};
+    if (text.starts_with("max:")) return {Quantity(text.substr(4)), Better::higher};
+    const Quantity quantity(text);
+    if (quantity.is_result())
         throw InputError(fmt::format(
             "--pareto: found {}, expected a figure, a setting, or min: or max: before a result of the workload{}",
-            quoted_excerpt(text), nearest_name(text)));
-    return objective;
+            quoted_excerpt(text), quantity.suggestion({})));
+    return {quantity, quantity.figure() != nullptr ? quantity.figure()->better : Better::lower};
 }
 
 bool as_good(const std::vector<double>& a, const std::vector<double>& b) {
@@ -48,14 +37,10 @@ std::vector<double> ParetoFront::scores_of(const Result& result) const {
     std::vector<double> scores;
     scores.reserve(objectives_.size());
     for (const auto& objective : objectives_) {
-        const auto number = number_named(result, objective.name);
-        if (!number || std::isnan(*number)) {
-            const ScalarFigure* figure = find_figure(objective.name);
-            throw InputError(fmt::format("--pareto: {} on {} gives no number for {}{}", result.workload,
-                                         result.machine.name, quoted_excerpt(objective.name),
-                                         figure != nullptr ? fmt::format(" ({})", figure->explanation) : ""));
-        }
-        scores.push_back(objective.better == Better::lower ? *number : -*number);
+        const double number = objective.quantity.of(result, "--pareto");
+        if (std::isnan(number))
+            throw InputError(fmt::format("--pareto: {} is not a number at some point", objective.quantity.name()));
+        scores.push_back(objective.better == Better::lower ? number : -number);
     }
     return scores;
 }

@@ -4,20 +4,19 @@
 #include <string>
 #include <vector>
 
-#include "sim/study/figures.hpp"
+#include "sim/study/quantity.hpp"
 
 namespace spansim {
 
 inline constexpr std::size_t largest_front = 20'000;
 
 struct Objective {
-    std::string name;  ///< for `number_named`
+    Quantity quantity;
     Better better = Better::lower;
-    bool is_workload_result = false;
 };
 
-/// Reads names apart by commas, each after an optional `min:` or `max:`. Without one, a figure goes its own better
-/// way and a setting is better lower; a result of the workload must have one. Throws InputError.
+/// Reads a list of names, each after an optional `min:` or `max:`. By default a figure is better as the table of
+/// figures says, and a setting is better lower; a result of the workload has no default. Throws InputError.
 std::vector<Objective> read_objectives(std::string_view text);
 
 /// Keeps the points that no other beats: none is as good in every objective and better in one.

@@ -1,44 +1,86 @@
 #include "sim/study/sweep/sweep.hpp"
 
 #include <fmt/format.h>
+#include <tbb/collaborative_call_once.h>
 #include <tbb/enumerable_thread_specific.h>
-#include <tbb/parallel_pipeline.h>
-#include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <memory>
 
 #include "isa/support/parallel.hpp"
 #include "isa/support/progress.hpp"
 #include "isa/support/text.hpp"
+#include "sim/study/baseline.hpp"
 
 namespace spansim {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-/// Points go to a thread in batches that take about this long, be a point a microsecond or a minute.
+/// A thread takes points in batches that last about this long, so that handing them over costs little.
 constexpr auto batch_time = std::chrono::milliseconds(10);
 constexpr std::uint64_t largest_batch = 256;
+constexpr std::size_t batches_per_thread = 4;
 
-/// How far to look for a valid machine before starting anyway.
-constexpr std::uint64_t most_points_tried = 100'000;
+/// A sweep with more machines than this starts without first looking for a valid one.
+constexpr std::uint64_t most_machines_tried = 100'000;
 
-struct Batch {
+/// One execution of the workload, shared by the threads that time its points.
+class SharedExperiment {
+public:
+    SharedExperiment(const Subject& subject, Arguments arguments, const SweepOptions& options)
+        : subject_(subject), arguments_(std::move(arguments)), options_(options) {}
+
+    /// The first call executes the workload. Threads that call meanwhile help with its parallel loops.
+    void execute() {
+        tbb::collaborative_call_once(executed_, [&] {
+            try {
+                experiment_.emplace(subject_, arguments_, options_.method);
+                baseline_ = time_baseline(*experiment_, simulators_.local(), options_.baseline);
+            } catch (...) {
+                error_ = std::current_exception();  // Otherwise each waiting thread would try again.
+            }
+        });
+        if (error_) std::rethrow_exception(error_);
+    }
+
+    Outcome& outcome() { return experiment_->outcome(); }
+
+    Result time(const Machine& machine) {
+        Result result = experiment_->time(simulators_.local(), machine);
+        result.baseline = baseline_;
+        return result;
+    }
+
+    /// The points in the next batch, as learnt from those timed so far.
+    std::atomic<std::uint64_t> batch_size = 1;
+
+private:
+    const Subject& subject_;
+    Arguments arguments_;
+    const SweepOptions& options_;
+    tbb::collaborative_once_flag executed_;
+    std::exception_ptr error_;
+    std::optional<Experiment> experiment_;
+    std::optional<Baseline> baseline_;
+    tbb::enumerable_thread_specific<Simulator> simulators_{[this] { return experiment_->simulator(); }};
+};
+
+/// Consecutive points of the shard that share an execution.
+struct PointBatch {
+    std::shared_ptr<SharedExperiment> experiment;
+    bool starts_execution = false;
     std::uint64_t first = 0;
     std::uint64_t count = 0;
-    /// For each point, its result or why it has none.
-    std::vector<std::variant<Result, std::string>> results = {};
 };
 
 class Sweep {
 public:
-    Sweep(const Subject& subject, const Space& space, const Shard& shard, SweepObserver& observer)
-        : subject_(subject), space_(space), shard_(shard), observer_(observer) {}
+    Sweep(const Subject& subject, const Space& space, const SweepOptions& options, SweepObserver& observer)
+        : subject_(subject), space_(space), options_(options), observer_(observer), next_(options.shard.index) {}
 
     void require_a_valid_machine() const {
-        if (space_.points_per_execution() > most_points_tried) return;
+        if (space_.points_per_execution() > most_machines_tried) return;
         std::string first_reason;
         for (std::uint64_t point = 0; point < space_.points_per_execution(); ++point) {
             try {
@@ -51,15 +93,22 @@ public:
         throw InputError(fmt::format("no point is a valid machine; at {}: {}", space_.describe(0), first_reason));
     }
 
-    void run(const Method& method) {
-        const std::uint64_t together = space_.points_per_execution();
-        for (next_ = shard_.index; next_ < space_.size();) {
-            Experiment experiment(subject_, space_.arguments(next_), method);
-            observer_.executed(experiment);
-            // Only now, so that a long first execution can show a bar of its own.
-            if (!progress_) progress_.emplace("sweep", divide_up(space_.size() - shard_.index, shard_.count));
-            time_until((next_ / together + 1) * together, experiment);
+    /// Empty once every point has been taken.
+    Job next_job() {
+        if (next_ >= space_.size()) return {};
+        const bool starts_execution = next_ >= execution_end_;
+        if (starts_execution) {
+            experiment_ = std::make_shared<SharedExperiment>(subject_, space_.arguments(next_), options_);
+            if (!subject_.workload.thread_safe) experiment_->execute();
+            execution_end_ = (next_ / space_.points_per_execution() + 1) * space_.points_per_execution();
         }
+        const std::uint64_t left = divide_up(execution_end_ - next_, options_.shard.count);
+        const PointBatch batch{experiment_, starts_execution, next_,
+                               std::min(experiment_->batch_size.load(), left)};
+        next_ += batch.count * options_.shard.count;
+        return [this, batch]() -> Delivery {
+            return [this, batch, points = time_batch(batch)]() mutable { deliver(batch, points); };
+        };
     }
 
 private:
@@ -69,66 +118,75 @@ private:
         return machine;
     }
 
-    void time_until(std::uint64_t end, const Experiment& experiment) {
-        tbb::enumerable_thread_specific<Simulator> simulators([&] { return experiment.simulator(); });
-        batch_size_ = 1;
-        const auto take = [&](tbb::flow_control& control) {
-            if (next_ >= end) {
-                control.stop();
-                return Batch{};
-            }
-            Batch batch{next_, std::min(batch_size_.load(), divide_up(end - next_, shard_.count))};
-            next_ += batch.count * shard_.count;
-            return batch;
-        };
-        const auto time = [&](Batch batch) {
-            // A thread that waits inside the simulator must not start another batch on the same one.
-            tbb::this_task_arena::isolate([&] { time_batch(batch, experiment, simulators.local()); });
-            return batch;
-        };
-        using enum tbb::filter_mode;
-        tbb::parallel_pipeline(
-            4 * static_cast<std::size_t>(host_threads()),
-            tbb::make_filter<void, Batch>(serial_in_order, take) & tbb::make_filter<Batch, Batch>(parallel, time) &
-                tbb::make_filter<Batch, void>(serial_in_order, [&](const Batch& batch) { deliver(batch); }));
+    bool meets_bounds(const Result& result, bool of_machine) const {
+        return std::ranges::all_of(options_.where, [&](const Bound& bound) {
+            return bound.quantity.is_of_machine() != of_machine || bound.is_met(result, "--where");
+        });
     }
 
-    void time_batch(Batch& batch, const Experiment& experiment, Simulator& simulator) {
-        const auto start = Clock::now();
-        batch.results.reserve(batch.count);
-        for (std::uint64_t i = 0; i < batch.count; ++i) {
+    SweepPoint time_point(std::uint64_t number, SharedExperiment& experiment) const {
+        using enum SweepPoint::Status;
+        SweepPoint point{number};
+        // A fault in a machine costs only its point, but one in a bound ends the sweep.
+        const auto is_valid = [&](const auto& action) {
             try {
-                batch.results.emplace_back(experiment.time(simulator, machine(batch.first + i * shard_.count)));
+                action();
             } catch (const InputError& error) {
-                batch.results.emplace_back(error.what());
+                point = {number, invalid, {}, error.what()};
             }
-        }
-        const std::uint64_t fitting = batch_time * batch.count / (Clock::now() - start + Clock::duration(1));
-        batch_size_ = std::clamp<std::uint64_t>(fitting, 1, std::min(2 * batch.count, largest_batch));
+            return point.status != invalid;
+        };
+        Result untimed;
+        untimed.workload = subject_.workload.name;
+        if (!is_valid([&] { untimed.machine = machine(number); })) return point;
+        if (!meets_bounds(untimed, true)) return {number, out_of_bounds};
+        if (!is_valid([&] { point.result = experiment.time(untimed.machine); })) return point;
+        if (meets_bounds(*point.result, false))
+            observer_.prepare(point);
+        else
+            point.status = out_of_bounds;
+        return point;
     }
 
-    void deliver(const Batch& batch) {
+    std::vector<SweepPoint> time_batch(const PointBatch& batch) const {
+        using Clock = std::chrono::steady_clock;
+        batch.experiment->execute();
+        const auto start = Clock::now();
+        std::vector<SweepPoint> points;
+        points.reserve(batch.count);
+        for (std::uint64_t i = 0; i < batch.count; ++i)
+            points.push_back(time_point(batch.first + i * options_.shard.count, *batch.experiment));
+        // Points that were not timed say nothing of how long the next ones will take.
+        const auto timed =
+            std::ranges::count_if(points, [](const SweepPoint& point) { return point.result.has_value(); });
+        if (timed == 0) return points;
+        const std::uint64_t fitting = batch_time * timed / (Clock::now() - start + Clock::duration(1));
+        batch.experiment->batch_size =
+            std::clamp<std::uint64_t>(fitting, 1, std::min(2 * batch.count, largest_batch));
+        return points;
+    }
+
+    void deliver(const PointBatch& batch, std::vector<SweepPoint>& points) {
+        // The bar starts only now, so that a long first execution can show a bar of its own.
+        if (!progress_)
+            progress_.emplace("sweep", divide_up(space_.size() - options_.shard.index, options_.shard.count));
+        if (batch.starts_execution) observer_.executed(batch.experiment->outcome());
         if (observer_.prints_rows()) progress_->erase();
-        std::uint64_t point = batch.first;
-        for (const auto& entry : batch.results) {
-            if (const auto* result = std::get_if<Result>(&entry)) {
-                observer_.timed(point, *result);
-            } else {
-                progress_->erase();
-                observer_.left_out(point, std::get<std::string>(entry));
-            }
-            point += shard_.count;
+        for (SweepPoint& point : points) {
+            if (point.status == SweepPoint::Status::invalid) progress_->erase();
+            observer_.receive(point);
         }
-        observer_.pause();
+        observer_.flush();
         progress_->advance(batch.count);
     }
 
     const Subject& subject_;
     const Space& space_;
-    Shard shard_;
+    const SweepOptions& options_;
     SweepObserver& observer_;
-    std::uint64_t next_ = 0;
-    std::atomic<std::uint64_t> batch_size_ = 1;
+    std::uint64_t next_;               ///< the first point that no job has taken
+    std::uint64_t execution_end_ = 0;  ///< one past the last point that `experiment_` serves
+    std::shared_ptr<SharedExperiment> experiment_;
     std::optional<Progress> progress_;
 };
 
@@ -144,11 +202,10 @@ Shard read_shard(std::string_view text) {
     return {static_cast<std::uint64_t>(number - 1), static_cast<std::uint64_t>(count)};
 }
 
-void sweep(const Subject& subject, const Space& space, const Method& method, const Shard& shard,
-           SweepObserver& observer) {
-    Sweep sweep(subject, space, shard, observer);
+void sweep(const Subject& subject, const Space& space, const SweepOptions& options, SweepObserver& observer) {
+    Sweep sweep(subject, space, options, observer);
     sweep.require_a_valid_machine();
-    sweep.run(method);
+    run_in_order(batches_per_thread * static_cast<std::size_t>(host_threads()), [&] { return sweep.next_job(); });
 }
 
 }  // namespace spansim

@@ -23,6 +23,22 @@ constexpr std::uint64_t longest_without_repeats = 10'000;
 
 bool is_whole(double number) { return number == std::floor(number); }
 
+/// Only KiB and its multiples count, since a name may end in a B.
+std::optional<std::int64_t> size_with_unit(std::string_view text) {
+    return lower_case(trim(text)).ends_with("ib") ? parse_bytes(text) : std::nullopt;
+}
+
+std::optional<double> number_or_size(std::string_view text) {
+    if (const auto bytes = size_with_unit(text)) return static_cast<double>(*bytes);
+    return parse_number(text);
+}
+
+/// Whether an item looks like the rest of a number written with a comma, as the 024 of 1,024 does.
+bool has_leading_zero(std::string_view item) {
+    return item.size() > 1 && item[0] == '0' && std::isdigit(static_cast<unsigned char>(item[1])) != 0 &&
+           number_or_size(item.substr(0, std::min(item.find(".."), item.find(':'))));
+}
+
 }  // namespace
 
 ValueList::ValueList(const std::string& key, std::string_view text) {
@@ -30,6 +46,10 @@ ValueList::ValueList(const std::string& key, std::string_view text) {
         if (item.empty())
             throw InputError(fmt::format("{}: found an empty value in {}, expected a list such as 1,2,8 or 1..8",
                                          key, quoted_excerpt(text)));
+        if (!pieces_.empty() && has_leading_zero(item))
+            throw InputError(
+                fmt::format("{}: found {} after a comma in {}; commas part the values, so write 1,024 as 1024", key,
+                            quoted_excerpt(item), quoted_excerpt(text)));
         append(read_piece(key, item));
     }
     if (pieces_.size() > 1 && size_ <= longest_without_repeats) drop_repeats();
@@ -40,8 +60,9 @@ ValueList::ValueList(const std::vector<std::string>& values) {
 }
 
 ValueList::Piece ValueList::read_piece(const std::string& key, std::string_view text) {
+    if (const auto bytes = size_with_unit(text)) return {std::to_string(*bytes)};
     const auto dots = text.find("..");
-    const auto first = parse_number(text.substr(0, dots));
+    const auto first = number_or_size(text.substr(0, dots));
     if (dots == std::string_view::npos || !first) return {std::string(text)};
 
     const auto refused = [&](const std::string& expected) {
@@ -49,8 +70,8 @@ ValueList::Piece ValueList::read_piece(const std::string& key, std::string_view 
     };
     const auto rest = split(text.substr(dots + 2), ":");
     const bool geometric = rest.size() == 2 && rest[1].find_first_of("xX") == 0;
-    const auto last = parse_number(rest[0]);
-    const auto step = rest.size() == 1 ? 1 : parse_number(rest[1].substr(geometric ? 1 : 0));
+    const auto last = number_or_size(rest[0]);
+    const auto step = rest.size() == 1 ? 1 : number_or_size(rest[1].substr(geometric ? 1 : 0));
     if (!last || !step || rest.size() > 2 || rest[0].starts_with('.'))
         throw refused("a range such as 1..8, 0..64:16 or 1..1024:x2");
     for (const double number : {*first, *last, *step})

@@ -12,8 +12,9 @@ inline constexpr std::uint64_t most_points = 1'000'000'000;
 /// The values of a varied key. A range takes no memory for its members.
 class ValueList {
 public:
-    /// Reads `1,2,8`, `1..8`, `0..64:16`, `1..1024:x2`, names, or a mix. Throws InputError, which names `key`, for
-    /// an empty item and for a range that is malformed, backward or longer than `most_points`.
+    /// Reads `1,2,8`, `1..8`, `0..64:16`, `1..1024:x2`, names, or a mix; a size such as 4MiB becomes its bytes.
+    /// Throws InputError, which names `key`, for an empty item, a number such as 1,024, and a range that is
+    /// malformed, backward or longer than `most_points`.
     ValueList(const std::string& key, std::string_view text);
 
     /// These values as they are.

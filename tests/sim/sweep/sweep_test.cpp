@@ -39,10 +39,10 @@ std::string executions(Needs needs, Values values, bool banked) {
 }
 
 struct PointLog : SweepObserver {
-    void executed(Experiment&) override {}
-    void timed(std::uint64_t point, const Result&) override { points.push_back(point); }
-    void left_out(std::uint64_t, const std::string& reason) override { FAIL(reason); }
-    void pause() override {}
+    void executed(Outcome&) override {}
+    void receive(SweepPoint& point) override {
+        if (point.status == SweepPoint::Status::kept) points.push_back(point.number);
+    }
 
     std::vector<std::uint64_t> points;
 };
@@ -66,13 +66,13 @@ TEST_CASE("a sweep executes once for each set of options that its shard meets") 
                       {"cores=1..5", "size=1..3", "latency.load=1,2"});
     const Method method{Engine::fast, Values::if_needed, false};
     PointLog whole;
-    sweep(subject, space, method, {}, whole);
+    sweep(subject, space, {method}, whole);
     CHECK(whole.points.size() == 30);
     CHECK(log == "---");
 
     log.clear();
     PointLog part;
-    sweep(subject, space, method, read_shard("5/20"), part);
+    sweep(subject, space, {method, read_shard("5/20")}, part);
     CHECK(part.points == std::vector<std::uint64_t>{4, 24});
     CHECK(log == "--");
 }
