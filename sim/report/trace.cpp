@@ -72,16 +72,17 @@ public:
 private:
     static std::uint64_t cost(const GraphTrace& trace) { return std::max<std::uint64_t>(1, trace.slices.size()); }
 
-    /// `heap` holds the `room` earliest slices so far.
-    void keep_if_early(std::vector<Slice>& heap, const Slice& slice, std::uint64_t room) {
+    /// `heap` holds the `room` earliest slices so far. Gives whether this slice is among them.
+    bool keep_if_early(std::vector<Slice>& heap, const Slice& slice, std::uint64_t room) {
         if (heap.size() == room) {
             ++lost_slices;
-            if (heap.front() < slice) return;
+            if (heap.front() < slice) return false;
             std::pop_heap(heap.begin(), heap.end());
             heap.pop_back();
         }
         heap.push_back(slice);
         std::push_heap(heap.begin(), heap.end());
+        return true;
     }
 
     /// Joins what a core ran of one task without a break, since some engines report each instance.
@@ -92,7 +93,16 @@ private:
             const std::uint64_t last = activity.first_core + activity.cores;
             lost_cores = lost_cores || last > tracks;
             for (std::uint64_t core = activity.first_core; core < std::min(last, tracks); ++core) {
-                const Slice slice{activity.start, core, activity.end, activity.task, activity.instances};
+                Slice slice{activity.start, core, activity.start + activity.period() - activity.gap, activity.task,
+                            activity.instances / activity.bursts};
+                for (std::uint64_t left = activity.bursts - 1; left != 0; --left) {
+                    const bool is_kept = keep_if_early(trace.slices, slice, room);
+                    const std::uint64_t passed = is_kept ? 1 : left;  // Later bursts would be lost too.
+                    lost_slices += passed - 1;
+                    left -= passed - 1;
+                    slice.start += passed * activity.period();
+                    slice.end += passed * activity.period();
+                }
                 const auto [entry, is_first] = latest.try_emplace(core, slice);
                 if (is_first) continue;
                 if (Slice& before = entry->second; before.task == slice.task && before.end == slice.start) {

@@ -26,6 +26,7 @@ void Dispatcher::start(const PricedGraph& graph, const SchedulerSettings& settin
     settings_ = settings;
     cores_ = static_cast<std::uint32_t>(cores);
     numbers_ = numbers;
+    counts_cores_ = numbers == CoreNumbers::do_not_matter && !graph.has_static_tasks();
     now_ = allowance_renews_ = 0;
     allowance_ = settings.rate.dispatches;
     pinned_shares_ = ready_dispatches_ = active_tasks_ = active_instances_ = 0;
@@ -47,10 +48,6 @@ void Dispatcher::start(const PricedGraph& graph, const SchedulerSettings& settin
     admit_released();
 }
 
-bool Dispatcher::is_static(TaskId task) const {
-    return graph_->policy(task) == Policy::static_blocks && topology_->graph().task(task).duplicable;
-}
-
 std::uint64_t Dispatcher::grain(TaskId task) const {
     const std::uint32_t own = topology_->graph().task(task).grain;
     return own != 0 ? own : settings_.grain;
@@ -59,15 +56,8 @@ std::uint64_t Dispatcher::grain(TaskId task) const {
 std::uint64_t Dispatcher::dispatches_of(TaskId task) const {
     const std::uint64_t instances = topology_->instances(task);
     if (instances == 1) return 1;
-    return is_static(task) ? std::min<std::uint64_t>(instances, cores_)
-                           : whole_grains(instances - 1, grain(task)) + 1;
-}
-
-std::uint64_t Dispatcher::total_dispatches() const {
-    std::uint64_t total = 0;
-    for (TaskId task = 0; task < topology_->size(); ++task)
-        if (graph_->durations().longest(task) != 0) total = checked_add(total, dispatches_of(task));
-    return total;
+    return graph_->is_static(task) ? std::min<std::uint64_t>(instances, cores_)
+                                   : whole_grains(instances - 1, grain(task)) + 1;
 }
 
 std::uint64_t Dispatcher::queued_cores() const {
@@ -75,28 +65,39 @@ std::uint64_t Dispatcher::queued_cores() const {
     return pinned + std::min<std::uint64_t>(free_.count() - pinned, ready_dispatches_);
 }
 
+/// Moves the clock on, and counts the core-cycles in which cores ran nothing.
+void Dispatcher::pass(Cycles cycles, Cycles free, Cycles idle) {
+    const Cycles until = checked_add(now_, cycles);
+    checked_multiply(until, cores_);  // No part of the cycle account can be larger than this.
+    if (barriers_.empty()) {
+        const Cycles too_few = cycles * (cores_ - std::min<std::uint64_t>(cores_, active_instances_));
+        ledger_.pass(now_, free - idle, too_few, idle - too_few);
+    } else {
+        ledger_.pass(now_, free, 0, 0);
+    }
+    now_ = until;
+}
+
 void Dispatcher::advance(Cycles now) {
     if (now == now_) return;
-    checked_multiply(now, cores_);  // No part of the cycle account can be larger than this.
-    if (barriers_.empty()) {
-        const std::uint64_t queued = queued_cores();
-        const std::uint64_t too_few = cores_ - std::min<std::uint64_t>(cores_, active_instances_);
-        ledger_.pass(now_, now, queued, too_few, free_.count() - queued - too_few);
-    } else {
-        ledger_.pass(now_, now, free_.count(), 0, 0);
-    }
-    now_ = now;
+    const Cycles cycles = now - now_;
+    pass(cycles, cycles * free_.count(), cycles * (free_.count() - queued_cores()));
     allowance_ = now >= allowance_renews_ ? settings_.rate.dispatches : 0;
     for (; next_release() == now; barriers_.pop_front()) release_successors(barriers_.front().task);
     admit_released();
 }
 
 void Dispatcher::complete(TaskId task, CoreRange cores) {
-    free_.release(cores);
-    pinned_.freed(cores);
+    if (counts_cores_) {
+        free_.release_any(cores.count);
+    } else {
+        free_.release(cores);
+        pinned_.freed(cores);
+    }
     tasks_[task].unfinished -= cores.count;
     if (tasks_[task].unfinished != 0) return;
     --active_tasks_;
+    if (graph_->has_static_tasks()) counts_cores_ = false;
     active_instances_ -= topology_->instances(task);
     ledger_.ended(task, now_);
     if (settings_.barrier == 0) {
@@ -130,7 +131,7 @@ void Dispatcher::admit_released() {
         ++active_tasks_;
         active_instances_ = checked_add(active_instances_, topology_->instances(task));
         tasks_[task] = {0, dispatches_of(task)};
-        if (is_static(task)) {
+        if (graph_->is_static(task)) {
             unpinned_.push_back(task);
         } else {
             ready_dispatches_ += tasks_[task].unfinished;
@@ -141,8 +142,8 @@ void Dispatcher::admit_released() {
 
 void Dispatcher::pin_shares() {
     if (const TaskId task = unpinned_.front(); numbers_ == CoreNumbers::do_not_matter && active_tasks_ == 1 &&
-                                               barriers_.empty() && settings_.rate.dispatches == 0 &&
-                                               topology_->graph().ranges(task).size() == 1) {
+                                               barriers_.empty() && topology_->graph().ranges(task).size() == 1) {
+        counts_cores_ = true;
         ready_dispatches_ += tasks_[task].unfinished;
         ready_.insert(graph_->rank(task));
         unpinned_.clear();
@@ -165,19 +166,25 @@ void Dispatcher::pin_shares() {
 std::optional<Dispatch> Dispatcher::next(std::uint64_t most) {
     if (!unpinned_.empty()) pin_shares();
     const bool limited = settings_.rate.dispatches != 0;
-    const std::uint32_t core = ready_.empty() ? pinned_.startable().first() : free_.lowest();
-    if (core == no_id || (limited && allowance_ == 0)) return std::nullopt;
+    if (limited) most = std::min(most, allowance_);
+    if (most == 0 || free_.count() == 0 || (ready_.empty() && pinned_.startable().empty())) return std::nullopt;
 
-    Dispatch dispatch = pinned_.best(core) < ready_.first()
-                            ? dispatch_pinned(core)
-                            : dispatch_shared(limited ? std::min(most, allowance_) : most);
+    Dispatch dispatch = counts_cores_ ? dispatch_shared(most) : dispatch_to_lowest_core(most);
     dispatch.start = checked_add(now_, settings_.latency);
-    pinned_.occupied(core);
     ledger_.dispatched(dispatch.task, now_, settings_.latency * dispatch.cores.count);
     if (limited) {
         allowance_ -= dispatch.cores.count;
         allowance_renews_ = checked_add(now_, settings_.rate.period);
     }
+    return dispatch;
+}
+
+Dispatch Dispatcher::dispatch_to_lowest_core(std::uint64_t most) {
+    const std::uint32_t core = ready_.empty() ? pinned_.startable().first() : free_.lowest();
+    if (!pinned_.startable().empty())
+        most = std::min<std::uint64_t>(most, pinned_.startable().at_or_after(core + 1) - core);
+    const Dispatch dispatch = pinned_.best(core) < ready_.first() ? dispatch_pinned(core) : dispatch_shared(most);
+    pinned_.occupied(core);
     return dispatch;
 }
 
@@ -191,10 +198,8 @@ Dispatch Dispatcher::dispatch_pinned(std::uint32_t core) {
 
 Dispatch Dispatcher::dispatch_shared(std::uint64_t most) {
     Streak streak = streak_of(graph_->ranked(ready_.first()));
-    const std::uint32_t core = free_.lowest();
-    if (!pinned_.startable().empty())
-        most = std::min<std::uint64_t>(most, pinned_.startable().at_or_after(core + 1) - core);
-    streak.first.cores = free_.take(core, std::min(most, streak.dispatches));
+    most = std::min(most, streak.dispatches);
+    streak.first.cores = counts_cores_ ? free_.take_any(most) : free_.take(free_.lowest(), most);
     consume(streak.first, streak.first.cores.count);
     return streak.first;
 }
@@ -203,11 +208,14 @@ Dispatcher::Streak Dispatcher::streak_of(TaskId task) const {
     const std::uint64_t first = tasks_[task].next_instance;
     const std::uint64_t left = topology_->instances(task) - first;
     const std::size_t range = topology_->range_of(task, first);
-    if (left == 1) return {{task, {}, first, 1, range}, 1};
-    if (is_static(task)) {  // alone on the machine: the larger shares, then the smaller
-        const std::uint64_t cores = free_.count();
-        return {{task, {}, first, divide_up(left, cores), range}, left % cores != 0 ? left % cores : cores};
+    if (graph_->is_static(task)) {
+        // The task has the machine to itself. Its larger shares go last, as the last core's share is one of them.
+        const std::uint64_t instances = first + left, shares = dispatches_of(task);
+        const std::uint64_t smaller = instances / shares, in_larger = instances % shares * (smaller + 1);
+        if (left > in_larger) return {{task, {}, first, smaller, range}, (left - in_larger) / smaller};
+        return {{task, {}, first, smaller + 1, range}, left / (smaller + 1)};
     }
+    if (left == 1) return {{task, {}, first, 1, range}, 1};
     const std::uint64_t each = std::min(grain(task), left);
     return {{task, {}, first, each, range},
             std::max<std::uint64_t>(1, whole_grains(topology_->range_end(range) - first, each))};
@@ -226,12 +234,14 @@ void Dispatcher::skip(std::uint64_t dispatches) {
     ledger_.dispatched(first.task, now_, settings_.latency * dispatches);
 }
 
-void Dispatcher::skip_cycles(std::uint64_t dispatches, Cycles cycles, Cycles queued) {
-    now_ = checked_add(now_, cycles);
-    checked_multiply(now_, cores_);
-    allowance_renews_ = checked_add(allowance_renews_, cycles);
-    ledger_.dispatched(upcoming().first.task, now_, queued);
-    skip(dispatches);
+void Dispatcher::skip_cycles(const Stretch& stretch) {
+    pass(stretch.cycles, stretch.free, stretch.idle);
+    if (stretch.dispatches == 0) return;
+    allowance_ = 0;
+    allowance_renews_ = checked_add(now_, settings_.rate.period);
+    const TaskId task = upcoming().first.task;
+    skip(stretch.dispatches);
+    tasks_[task].unfinished += free_.take_any(stretch.newly_busy).count;
 }
 
 }  // namespace spansim

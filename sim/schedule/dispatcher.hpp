@@ -24,15 +24,21 @@ struct Dispatch {
 /// until it gives nothing. One dispatcher serves any number of graph runs, and may be copied in the middle of one.
 class Dispatcher {
 public:
-    /// Whether the driver cares which core runs what. If not, a static task that has the machine to itself has
-    /// its equal shares put side by side, and so dispatched in bulk.
+    /// Whether the driver cares which core runs what. If not, cores are only counted wherever that changes no
+    /// figure: in a graph without static tasks, and while a static task of equal instances has the machine to
+    /// itself.
     enum class CoreNumbers : std::uint8_t { matter, do_not_matter };
 
     /// Begins a graph run at cycle 0. The graph must outlive the run.
     void start(const PricedGraph& graph, const SchedulerSettings& settings, std::uint64_t cores,
                CoreNumbers numbers = CoreNumbers::matter);
 
-    std::uint64_t total_dispatches() const;
+    /// Whether cores are now only counted, so that the `first` of a CoreRange means nothing.
+    bool counts_cores() const { return counts_cores_; }
+    std::uint32_t cores() const { return cores_; }
+    const FreeCores& free_cores() const { return free_; }
+    /// The dispatches that wait for any core to take them.
+    std::uint64_t ready_dispatches() const { return ready_dispatches_; }
 
     Cycles now() const { return now_; }
     /// Moves on to a cycle that is not past `next_wakeup`.
@@ -68,9 +74,19 @@ public:
     bool joins_streak(CoreRange cores) const { return !pinned_.outranks(cores, ready_.first()); }
     /// Counts some of the streak's dispatches as made and ended, on cores that are busy with its task.
     void skip(std::uint64_t dispatches);
-    /// As `skip`, but the clock moves on by `cycles`, in which cores waited `queued` core-cycles for the rate.
-    /// Call it just after a dispatch, and leave a dispatch of the streak for every core.
-    void skip_cycles(std::uint64_t dispatches, Cycles cycles, Cycles queued);
+
+    /// A stretch of time under a rate limit in which no task ends or becomes ready, and no barrier passes.
+    struct Stretch {
+        Cycles cycles = 0;
+        /// Of the streak. If there are any, one was also made in the present cycle, and one is in the last.
+        std::uint64_t dispatches = 0;
+        std::uint64_t newly_busy = 0;  ///< those of them that are not counted as ended; needs `counts_cores`
+        Cycles free = 0;               ///< core-cycles in which a core ran nothing
+        Cycles idle = 0;               ///< those of them in which no dispatch was left for the core to wait for
+    };
+
+    /// Moves the clock past a stretch.
+    void skip_cycles(const Stretch& stretch);
 
 private:
     struct TaskState {
@@ -84,10 +100,10 @@ private:
         TaskId task = 0;
     };
 
-    bool is_static(TaskId task) const;
     std::uint64_t grain(TaskId task) const;
     std::uint64_t dispatches_of(TaskId task) const;
     std::uint64_t queued_cores() const;
+    void pass(Cycles cycles, Cycles free, Cycles idle);
 
     void release_if_due(TaskId task);
     void release_successors(TaskId task);
@@ -95,6 +111,7 @@ private:
     void pin_shares();
     Streak streak_of(TaskId task) const;
     void consume(const Dispatch& dispatch, std::uint64_t dispatches);
+    Dispatch dispatch_to_lowest_core(std::uint64_t most);
     Dispatch dispatch_shared(std::uint64_t most);
     Dispatch dispatch_pinned(std::uint32_t core);
 
@@ -103,6 +120,7 @@ private:
     SchedulerSettings settings_;
     std::uint32_t cores_ = 0;
     CoreNumbers numbers_ = CoreNumbers::matter;
+    bool counts_cores_ = false;
 
     Cycles now_ = 0;
     std::uint64_t allowance_ = 0;  ///< dispatches that the rate still allows in this cycle

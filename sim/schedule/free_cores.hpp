@@ -51,6 +51,15 @@ public:
         return taken;
     }
 
+    /// Where cores are interchangeable, only their number is kept. All must be free before the first of these calls
+    /// and after the last, since the ranges stay as they were.
+    CoreRange take_any(std::uint64_t most) {
+        const auto taken = static_cast<std::uint32_t>(std::min<std::uint64_t>(most, count_));
+        count_ -= taken;
+        return {0, taken};
+    }
+    void release_any(std::uint32_t cores) { count_ += cores; }
+
 private:
     void add(std::uint32_t start, std::uint32_t end) {
         starts_.insert(start);

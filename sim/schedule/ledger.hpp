@@ -41,14 +41,13 @@ public:
         ended_ = no_id;
     }
 
-    /// Counts the cycles from `from` until `to`, given how many cores waited for the scheduler or were idle in
-    /// them.
-    void pass(Cycles from, Cycles to, std::uint64_t queued, std::uint64_t too_few, std::uint64_t imbalance) {
+    /// Counts the core-cycles from `from` on in which cores waited for the scheduler or were idle.
+    void pass(Cycles from, Cycles queued, Cycles too_few, Cycles imbalance) {
         settle_idle();
-        if (queued != 0) queued_since_ = std::min(queued_since_, from);
-        queued_ += queued * (to - from);
-        too_few_ += too_few * (to - from);
-        imbalance_ += imbalance * (to - from);
+        queued_since_ = queued != 0 ? std::min(queued_since_, from) : never;
+        queued_ += queued;
+        too_few_ += too_few;
+        imbalance_ += imbalance;
     }
 
     /// `held`: core-cycles for which the dispatches hold their cores before they start.

@@ -25,6 +25,8 @@ PricedGraph::PricedGraph(const Topology& topology, const Durations::Price& price
         for (const TaskId successor : topology.successors(*task)) after = std::max(after, remaining_[successor]);
         remaining_[*task] = checked_add(after, durations_.longest(*task));
         span_ = std::max(span_, remaining_[*task]);
+        has_static_tasks_ |=
+            this->policy(*task) == Policy::static_blocks && topology.graph().task(*task).duplicable;
     }
     rank_tasks();
 }

@@ -49,6 +49,12 @@ public:
     const Topology& topology() const { return *topology_; }
     const Durations& durations() const { return durations_; }
     Policy policy(TaskId task) const { return topology_->graph().task(task).policy.value_or(policy_); }
+    /// Whether the task's instances are shared out in blocks, each for a particular core.
+    bool is_static(TaskId task) const {
+        return has_static_tasks_ && policy(task) == Policy::static_blocks &&
+               topology_->graph().task(task).duplicable;
+    }
+    bool has_static_tasks() const { return has_static_tasks_; }
 
     /// Among tasks that are ready together, the one with the lowest rank goes first.
     std::uint32_t rank(TaskId task) const { return ranks_.empty() ? task : ranks_[task]; }
@@ -66,6 +72,7 @@ private:
     Policy policy_;
     std::vector<Cycles> remaining_;  ///< the longest path from each task's start
     Cycles span_ = 0;
+    bool has_static_tasks_ = false;
     std::vector<std::uint32_t> ranks_, ranked_;  ///< empty where ranks follow declaration order
 };
 

@@ -205,7 +205,7 @@ private:
         pending_.scheduler += queued;
         pending_.too_few += too_few;
         pending_.imbalance += idle - too_few;
-        if (queued != 0) ++cycles_with_queue_;
+        cycles_with_queue_ = queued != 0 ? cycles_with_queue_ + 1 : 0;
     }
 
     const GraphRecord& graph_;

@@ -17,7 +17,8 @@ void Timeline::add(std::size_t layer, const Activity& activity) {
     reach(end);
     for (Cycles now = length_ + activity.start; now < end;) {
         const Cycles part = std::min(end - now, slot_length_ - now % slot_length_);
-        core_cycles_[layer][now / slot_length_] += static_cast<double>(part) * static_cast<double>(activity.cores);
+        const Cycles busy = activity.busy_before(now - length_ + part) - activity.busy_before(now - length_);
+        core_cycles_[layer][now / slot_length_] += static_cast<double>(busy) * static_cast<double>(activity.cores);
         now += part;
     }
 }

@@ -47,7 +47,7 @@ Result timed(const std::vector<StatedTask>& tasks, const std::string& settings, 
     return Simulator(recording, Engine::fast).time(machine_with(settings));
 }
 
-std::vector<StatedTask> random_tasks(std::uint64_t longest_run = 60) {
+std::vector<StatedTask> random_tasks(std::uint64_t longest_run = 60, Cycles longest_instance = 6) {
     std::vector<StatedTask> tasks(draw(1, 7));
     std::vector<TaskId> order(tasks.size());
     std::iota(order.begin(), order.end(), 0);
@@ -60,7 +60,7 @@ std::vector<StatedTask> random_tasks(std::uint64_t longest_run = 60) {
             task.instances = {{draw(0, 40)}};
         else
             for (auto runs = one_in(2) ? draw(0, 3) : 1; runs > 0; --runs)
-                task.instances.push_back({draw(0, 6), draw(1, one_in(2) ? longest_run : 6)});
+                task.instances.push_back({draw(0, longest_instance), draw(1, one_in(2) ? longest_run : 6)});
         task.record.duplicable = one_in(4);
         if (one_in(4)) task.record.priority = static_cast<std::int32_t>(draw(0, 2)) - 1;
         if (one_in(5)) task.record.policy = static_cast<Policy>(draw(0, 2));
@@ -103,7 +103,9 @@ void expect_naive_occupancy(Simulator& simulator, const Result& result, const Na
         instances[activity.task] += activity.cores * activity.instances;
         for (auto core = activity.first_core; core < activity.first_core + activity.cores; ++core)
             for (Cycles cycle = activity.start; cycle < activity.end; ++cycle)
-                expect(std::exchange(occupancy.at(core).at(cycle), activity.task) == no_id, "one task on a core");
+                if (activity.busy_before(cycle + 1) != activity.busy_before(cycle))
+                    expect(std::exchange(occupancy.at(core).at(cycle), activity.task) == no_id,
+                           "one task on a core");
     });
     expect_equal(length, naive.length, "the observed length");
     expect(occupancy == naive.occupancy, "the same task on every core in every cycle");
@@ -136,20 +138,47 @@ TEST_CASE("the bulk scheduler equals a naive one on random graphs") {
 }
 
 TEST_CASE("long tasks under a rate limit equal the naive scheduler's") {
-    check_property(1500, [] {
-        const Recording recording = recording_of(random_tasks(600));
+    check_property(2000, [] {
+        const Recording recording = recording_of(random_tasks(one_in(2) ? 600 : 150, one_in(2) ? 6 : 30));
         Machine machine = random_machine();
+        if (one_in(2)) machine.cores = draw(1, 70);
         machine.scheduler.rate = one_in(2) ? DispatchRate{1, draw(1, 4)} : DispatchRate{draw(1, 5), 1};
-        expect_naive_figures(Simulator(recording, Engine::fast).time(machine), NaiveScheduler(recording, machine));
+        Simulator simulator(recording, Engine::fast);
+        const Result result = simulator.time(machine);
+        const NaiveScheduler naive(recording, machine);
+        expect_naive_figures(result, naive);
+        expect_naive_occupancy(simulator, result, naive);
     });
 }
 
-TEST_CASE("a thousand million instances under a rate limit follow the closed forms") {
-    constexpr std::uint64_t instances = 1'000'000'000;
+TEST_CASE("a million million instances under a rate limit follow the closed forms") {
+    constexpr std::uint64_t instances = 1'000'000'000'000;
     const std::vector<StatedTask> tasks{{{{100, instances}}}};
-    // Ten cores start 3 cycles apart and never wait again; fifty always wait for the rate.
+    // Ten cores start 3 cycles apart and never wait again; more always wait for the rate.
     CHECK(timed(tasks, "cores=10 scheduler.rate=1/3").tp == 100 * instances / 10 + 9 * Cycles{3});
-    CHECK(timed(tasks, "cores=50 scheduler.rate=1/3").tp == 3 * (instances - 1) + 100);
+    for (const std::string cores : {"50", "1000000"})
+        CHECK(timed(tasks, "scheduler.rate=1/3 cores=" + cores).tp == 3 * (instances - 1) + 100);
+
+    // The 34 lowest cores take turns, so an observer hears of each a few times.
+    const Recording recording = recording_of(tasks);
+    std::uint64_t activities = 0, busy = 0;
+    Simulator(recording, Engine::fast)
+        .observe(machine_with("cores=50 scheduler.rate=1/3"), 0, [&](const Activity& activity) {
+            ++activities;
+            busy += activity.cores * activity.busy_before(activity.end);
+        });
+    CHECK(busy == 100 * instances);
+    CHECK(activities < 500);
+}
+
+TEST_CASE("under a rate limit, a chain of tasks on a million cores follows the closed form") {
+    // Each task starts on 4 more cores in every cycle, and its last cores then run 2 instances.
+    constexpr std::uint64_t cores = 1'000'000, tasks_in_chain = 5000;
+    std::vector<StatedTask> tasks{{{{cores, 2 * cores}}}};
+    for (TaskId task = 1; task < tasks_in_chain; ++task) tasks.push_back({{{cores, 2 * cores}}, {task - 1}});
+    for (const std::string_view policy : policy_names)
+        CHECK(timed(tasks, fmt::format("cores={} scheduler.rate=4 scheduler.policy={}", cores, policy)).tp ==
+              tasks_in_chain * (cores / 4 - 1 + 2 * cores));
 }
 
 TEST_CASE("Graham's graph takes longer on four cores than on three") {
@@ -237,7 +266,7 @@ TEST_CASE("overflow and endless dispatching are errors") {
     };
     CHECK_CONTAINS(refusal({{{{Cycles{1} << 40, 1 << 30}}}}, ""), "64 bits");
     CHECK_CONTAINS(refusal({{{{Cycles{1} << 50}}}}, "cores=1048576"), "64 bits");
-    CHECK_CONTAINS(refusal({{{{1, 2'000'000'000}}}}, "scheduler.rate=1"), "at most 1,000,000,000");
+    CHECK_CONTAINS(refusal({{{{0, 2'000'000'000}, {1}}}}, "scheduler.rate=1"), "at most 1,000,000,000");
     CHECK_CONTAINS(refusal(std::vector(200, StatedTask{{{1, 1'000'000}}}), "cores=1000000 scheduler.policy=static"),
                    "over 100,000,000 shares");
 }
