@@ -63,15 +63,17 @@ bool is_banked(const Machine& machine) { return machine.memory.banks != 0 || mac
 
 Method chosen_method(const Invocation& invocation, Values values, std::span<const Machine> machines,
                      const std::optional<Machine>& baseline) {
-    Engine engine = Engine::fast;
+    Method method{Engine::fast, invocation.given("timing-only") ? Values::none : values, false, false};
     if (invocation.given("engine"))
-        engine = static_cast<Engine>(std::ranges::find(engine_names, invocation.options.text("engine")) -
-                                     engine_names.begin());
-    const auto reads_addresses = [](const Machine& machine) {
-        return is_banked(machine) || needs_addresses(machine);
+        method.engine = static_cast<Engine>(std::ranges::find(engine_names, invocation.options.text("engine")) -
+                                            engine_names.begin());
+    const auto serve = [&](const Machine& machine) {
+        method.banked |= is_banked(machine) || needs_addresses(machine);
+        method.offchip |= machine.memory.size != 0;
     };
-    return {engine, invocation.given("timing-only") ? Values::none : values,
-            std::ranges::any_of(machines, reads_addresses) || (baseline && reads_addresses(*baseline))};
+    std::ranges::for_each(machines, serve);
+    if (baseline) serve(*baseline);
+    return method;
 }
 
 RunSetup::RunSetup(const Invocation& invocation)
