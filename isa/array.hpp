@@ -81,6 +81,7 @@ public:
 
     // The rest are compile errors.
     operator Value() const& { return detail::refuse_auto<KernelType>(), 0; }
+    void operator=(const Element&) && { detail::refuse_auto<KernelType>(); }
     void operator=(auto&&) & { detail::refuse_auto<KernelType>(); }
     void operator=(detail::OtherType<KernelType> auto&& value) && { detail::refuse_mixing<T, decltype(value)>(); }
     explicit operator bool() const { return detail::refuse_condition<KernelType>(), false; }

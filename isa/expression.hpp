@@ -132,7 +132,7 @@ public:
 
     // The rest are compile errors.
     Expression(const Expression&) { detail::refuse_auto<T>(); }
-    void operator=(auto&&) const { detail::refuse_auto<T>(); }
+    void operator=(auto&&) { detail::refuse_auto<T>(); }
     explicit operator bool() const { return detail::refuse_condition<T>(), false; }
 
 private:

@@ -21,12 +21,15 @@ public:
     /// The increment, compare and branch of loop iterations.
     void iterate(std::uint64_t times = 1) {
         for (const Op op : loop_overhead) charge(op, times);
+        iterations_ += times;
     }
 
     const OpCounts& ops() const { return ops_; }
+    std::uint64_t iterations() const { return iterations_; }
 
 private:
     OpCounts ops_;
+    std::uint64_t iterations_ = 0;
 };
 
 namespace detail {

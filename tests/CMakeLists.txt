@@ -29,6 +29,9 @@ foreach(page IN LISTS pages)
     add_test(NAME "docs: ${name}" COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cli/doc_page.sh ${page} ${PROJECT_BINARY_DIR})
 endforeach()
 
+add_test(NAME "isa: the usual slips are compile errors with advice"
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/isa/slips.sh ${CMAKE_CXX_COMPILER})
+
 add_executable(bench_branching EXCLUDE_FROM_ALL bench/branching.cpp bench/plain_branching.c)
 target_link_libraries(bench_branching PRIVATE spansim_isa TBB::tbb)
 

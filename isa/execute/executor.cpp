@@ -36,6 +36,8 @@ bool Executor::can_batch(const GraphPlan& plan) const {
 void Executor::execute(const GraphDefinition& graph, const Batch& batch) {
     GraphPlan& plan = *graph.plan;
     RaceWatch watch(graph, recorder.recording().arrays);
+    // If a task throws, the plan is left with no record.
+    std::optional<GraphId> recorded = std::exchange(plan.recorded, std::nullopt);
     for (const TaskId id : plan.order) {
         const auto& definition = graph.tasks[id];
         TaskPlan& task = plan.tasks[id];
@@ -44,12 +46,13 @@ void Executor::execute(const GraphDefinition& graph, const Batch& batch) {
                                           definition.step.name, task.dynamic ? "runs" : "touches"));
         if (options.capture == Runs::all && task.gathers) {
             const SnapshotId snapshot = snapshots.take(task.addresses.arrays_read);
-            if (std::exchange(task.record.snapshot, snapshot) != snapshot) plan.recorded.reset();
+            if (std::exchange(task.record.snapshot, snapshot) != snapshot) recorded.reset();
         }
         if (!computes(task) && plan.has_run) continue;
+        std::vector<InstanceRange>& ranges = task.parts.front().ranges;
         if (task.dynamic) {
-            task.parts.front().ranges.clear();
-            plan.recorded.reset();
+            ranges.swap(task.earlier_ranges);
+            ranges.clear();
         }
         if (definition.counted)
             count_by_hand(definition, task);
@@ -57,8 +60,10 @@ void Executor::execute(const GraphDefinition& graph, const Batch& batch) {
             compute(graph, id, batch, watch);
         else if (task.dynamic || task.may_leave_bounds || task.may_race)
             count_without_values(graph, id, watch);
+        if (task.dynamic && ranges != task.earlier_ranges) recorded.reset();
     }
     plan.has_run = true;
+    plan.recorded = recorded;
 }
 
 void Executor::record(const GraphDefinition& graph, const std::vector<ArrayId>& host_written, std::uint64_t times) {
@@ -86,7 +91,8 @@ void Executor::count_by_hand(const detail::TaskDefinition& task, TaskPlan& plan)
         Counter counter;
         if (task.kernel.duplicable()) counter.iterate();
         task.counted(counter, static_cast<std::int64_t>(instance));
-        append_instances(plan.parts.front().ranges, recorder.profile({counter.ops(), 0, no_id, {}}));
+        append_instances(plan.parts.front().ranges,
+                         recorder.profile({counter.ops(), 0, no_id, {}, counter.iterations()}));
     }
 }
 

@@ -24,6 +24,7 @@ struct TaskPart {
 struct TaskPlan {
     TaskRecord record;
     std::vector<TaskPart> parts;
+    std::vector<InstanceRange> earlier_ranges;  ///< of a dynamic task, in the run before the latest
     std::vector<ArrayId> arrays_used, arrays_written;
     Slice control, addresses;
     bool gathers = false;

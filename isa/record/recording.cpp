@@ -33,6 +33,7 @@ std::size_t hash_of(const Profile& profile) {
     hash_combine(hash, hash_of_bytes<std::uint32_t>(profile.path));
     hash_combine(hash, profile.stated);
     hash_combine(hash, profile.kernel);
+    hash_combine(hash, profile.branch_compares.value_or(0));
     return hash;
 }
 

@@ -44,6 +44,8 @@ struct Profile {
     Cycles stated = 0;        ///< the cost of a task from a graph file
     KernelId kernel = no_id;  ///< without one, `ops` has no order or addresses: only serial cores on ideal memory
     Path path;
+    /// Without a kernel: how many of the `fxadd` are compares that only a branch reads, if that is known.
+    std::optional<std::uint64_t> branch_compares = {};
 
     bool operator==(const Profile&) const = default;
 };

@@ -206,9 +206,12 @@ void size_warps(const LaneJob& job, int threads, WarpLayout& layout) {
                                    divide_up(layout.columns, lane_multiple) * lane_multiple);
     if (layout.column_warps() % wanted == 0) wanted = 1;
 
-    const std::int64_t row_limit = gathered != nullptr                                  ? 1024
-                                   : matrix == nullptr && find(Kind::update) != nullptr ? 10
-                                                                                        : 192;
+    std::int64_t row_limit = gathered != nullptr ? 1024 : 192;
+    for (std::size_t nest = 0; !multiplies && nest < layout.methods.size(); ++nest)
+        if (layout.methods[nest] && layout.methods[nest]->kind == Kind::update)
+            row_limit = std::min(
+                row_limit,
+                std::clamp<std::int64_t>((1 << 16) / layout.warp_columns / job.code.nests[nest].depth, 1, 10));
     const auto most_rows = std::clamp<std::int64_t>(lanes / layout.warp_columns, 1, row_limit);
     layout.warp_rows = divide_up(layout.rows, divide_up(divide_up(layout.rows, most_rows), wanted) * wanted);
     if (!multiplies) return;

@@ -1,7 +1,6 @@
 #include "isa/execute/lanes/masked_warp.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 namespace spansim {
@@ -9,8 +8,10 @@ namespace {
 
 /// A warp runs until its slowest lane leaves a loop, so kernels with exits get narrower ones.
 constexpr std::int64_t widest_warp = 512, warp_with_exits = 128;
+/// The lanes of a loop whose iterations take them.
+constexpr std::int64_t most_iterations = 2048;
 /// The extra vector takes writes past the last lane, and keeps registers out of each other's cache sets.
-constexpr std::int64_t register_words = widest_warp + lane_multiple;
+constexpr std::int64_t register_words = most_iterations + lane_multiple;
 
 bool has_exits(const std::vector<LaneStep>& steps) {
     return std::ranges::any_of(
@@ -27,7 +28,8 @@ std::int64_t nesting_depth(const std::vector<LaneStep>& steps) {
 /// Sets the mask of the first `count` lanes.
 LaneSpan first_lanes(Word* mask, std::int64_t count) {
     const LaneSpan span{0, divide_up(count, lane_multiple) * lane_multiple};
-    std::fill(std::fill_n(mask, count, 1), mask + span.end, 0);
+    chosen_simd()->fill(mask, 1, span.end);
+    std::fill(mask + count, mask + span.end, 0);
     return span;
 }
 
@@ -100,10 +102,7 @@ void MaskedWarp::place_instances(std::uint64_t first, std::int64_t count) {
         for (std::int64_t lane = 0, index = start; lane < count; held = 0) {
             const auto length = static_cast<std::int64_t>(
                 std::min<std::uint64_t>(count - lane, period == 1 ? extent - index : period - held));
-            if (period == 1)
-                std::iota(place + lane, place + lane + length, static_cast<Word>(index));
-            else
-                std::fill_n(place + lane, length, static_cast<Word>(index));
+            simd_->count_words(place + lane, static_cast<Word>(index), period == 1 ? 1 : 0, length);
             lane += length;
             index = period == 1 || index + 1 == extent ? 0 : index + 1;
         }
@@ -121,20 +120,15 @@ bool MaskedWarp::run(const std::vector<LaneStep>& steps, Active& active) {
         if (active.lanes.empty()) return true;
         Word* result = step.merges ? spare_ : lanes(step.result);
         const auto& [a, b, c] = step.operands;
-        bool completed = true;
-        switch (step.kind) {
-            case LaneStep::Kind::compute:
-                compute(step.opcode, result, lanes(a), lanes(b), lanes(c), active.lanes);
-                break;
-            case LaneStep::Kind::load:
-            case LaneStep::Kind::store: completed = move(step, result, active); break;
-            case LaneStep::Kind::condition: completed = run_condition(step, active); break;
-            case LaneStep::Kind::exit: active = branch(active, lanes(a), true, active.mask, true); break;
-            case LaneStep::Kind::loop:
-                completed = step.counted ? run_counted_loop(step, active) : run_computed_loop(step, active);
-                break;
-        }
-        if (!completed) return false;
+        if (step.kind == LaneStep::Kind::compute)
+            compute(step.opcode, result, lanes(a), lanes(b), lanes(c), active.lanes);
+        else if (step.kind == LaneStep::Kind::exit)
+            active = branch(active, lanes(a), true, active.mask, true);
+        else if (!(step.kind == LaneStep::Kind::condition ? run_condition(step, active)
+                   : step.kind != LaneStep::Kind::loop    ? move(step, result, active)
+                   : step.counted                         ? run_counted_loop(step, active)
+                                                          : run_computed_loop(step, active)))
+            return false;
         if (step.merges)
             compute(Opcode::iselect, lanes(step.result), active.mask, spare_, lanes(step.result), active.lanes);
     }
@@ -227,11 +221,11 @@ bool MaskedWarp::run_iterations_in_lanes(const LaneStep& step, const Active& act
     for (std::int64_t lane = active.lanes.first; lane < active.lanes.end; ++lane) {
         if (active.mask[lane] == 0) continue;
         for (std::int64_t begin = meaning::i(begins[lane]), end = meaning::i(ends[lane]); begin < end;) {
-            const std::int64_t length = std::min(end - begin, widest_warp - count);
+            const std::int64_t length = std::min(end - begin, most_iterations - count);
             segments_.push_back({static_cast<Word>(lane), static_cast<Word>(begin), length});
             begin += length;
             count += length;
-            if (count == widest_warp && !run_segments(step, std::exchange(count, 0))) return false;
+            if (count == most_iterations && !run_segments(step, std::exchange(count, 0))) return false;
         }
     }
     return count == 0 || run_segments(step, count);
@@ -247,8 +241,12 @@ bool MaskedWarp::run_segments(const LaneStep& step, std::int64_t count) {
     const bool completed = run(step.body, iterations);
     for (const LaneStep& reduction : step.reductions) {
         const bool sum_first = reduction.operands[0] == reduction.result;
-        segment_reducers[static_cast<std::size_t>(reduction.opcode)](
-            outer(reduction.result), lanes(reduction.operands[sum_first ? 1 : 0]), segments_, sum_first);
+        Word* sums = outer(reduction.result);
+        const Word* values = lanes(reduction.operands[sum_first ? 1 : 0]);
+        if (reduction.opcode == Opcode::fadd)
+            simd_->add_segments(reinterpret_cast<float*>(sums), reinterpret_cast<const float*>(values), segments_);
+        else
+            segment_reducers[static_cast<std::size_t>(reduction.opcode)](sums, values, segments_, sum_first);
     }
     std::swap(registers_, other_registers_);
     segments_.clear();

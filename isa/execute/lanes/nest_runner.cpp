@@ -168,6 +168,7 @@ void NestRunner::multiply_part(const SimpleNest& nest, const NestMethod& method,
             panel.b = packs ? packed(nest, method.b, corner, b.stride, panel.columns, part, packed_pitch, reuses_b_)
                             : floats + corner;
             panel.next_b = packs ? 0 : column + panel_columns < b.columns ? panel_columns : next_part - column;
+            panel.prefetches_a = column == 0;
             if (sparsely)
                 simd_->multiply_sparse(panel, sparse);
             else

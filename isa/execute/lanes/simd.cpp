@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <numeric>
 #include <string>
 #include <utility>
 
@@ -48,6 +49,32 @@ void fill(Word* lanes, Word value, std::int64_t count) {
     for (std::int64_t at = 0; at < count; at += width) Store(Set(Words(), value), Words(), lanes + at);
 }
 
+void count_words(Word* lanes, Word first, Word step, std::int64_t count) {
+    WordVector next = Add(Set(Words(), first), Mul(Iota(Words(), 0), Set(Words(), step)));
+    for (std::int64_t at = 0; at < count; at += width) {
+        StoreU(next, Words(), lanes + at);
+        next = Add(next, Set(Words(), static_cast<Word>(step * width)));
+    }
+}
+
+void count_rows(std::int64_t* rows, std::int64_t first, std::int64_t step, std::int64_t count) {
+    constexpr std::int64_t together = 8;
+    std::int64_t next[together];
+    for (std::int64_t at = 0; at < together; ++at) next[at] = first + at * step;
+    for (std::int64_t done = 0; done < count; done += together)
+        for (std::int64_t at = 0; at < together; ++at) rows[done + at] = next[at] + done * step;
+}
+
+/// The address may lie outside any array, so it is worked out as a number.
+HWY_INLINE void prefetch(const void* place, std::int64_t bytes_on) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(place) + bytes_on), 0, 2);
+}
+
+/// A warp reads an array in bursts, which hardware prefetchers follow poorly. So each access asks for the bytes
+/// this far on, which a later warp is likely to want.
+constexpr std::int64_t prefetch_bytes = 8192;
+
 /// Calls `move` with the offset of each row in the register, and its first element in the array.
 template <class T, class Move>
 HWY_INLINE void for_each_row(T* array, const WarpAccess access, const Move& move) {
@@ -60,6 +87,7 @@ HWY_INLINE void for_each_row(T* array, const WarpAccess access, const Move& move
 
 template <class T>
 HWY_INLINE WordVector load_consecutive(const T* from) {
+    prefetch(from, prefetch_bytes);
     const auto loaded = LoadU(hn::Rebind<T, Words>(), from);
     if constexpr (sizeof(T) == 1)
         return BitCast(Words(), PromoteTo(Ints(), loaded));
@@ -138,8 +166,10 @@ void store(const Word* lanes, void* elements, const WarpAccess& access) {
                         bytes, to + at);
                 for (; at < columns; ++at) to[at] = static_cast<T>(lanes[lane + at]);
             } else {
-                for (; at + width <= columns; at += width)
+                for (; at + width <= columns; at += width) {
+                    prefetch(to + at, prefetch_bytes);
                     StoreU(Load(Words(), lanes + lane + at), Words(), to + at);
+                }
                 if (at < columns) SafeCopyN(columns - at, Words(), lanes + lane + at, to + at);
             }
         });
@@ -236,6 +266,40 @@ void expand(Word* indices, Word* owners, std::span<const LaneSegment> segments) 
     }
 }
 
+/// A lane of a vector takes a segment, so that the additions of several overlap and their lengths cause few
+/// branches.
+void add_segments(float* sums, const float* values, std::span<const LaneSegment> segments) {
+    for (std::int32_t start = 0; !segments.empty();) {
+        const auto group = segments.first(std::min<std::size_t>(width, segments.size()));
+        segments = segments.subspan(group.size());
+        HWY_ALIGN std::int32_t starts[width] = {}, ends[width] = {};
+        HWY_ALIGN float partial[width] = {};
+        for (std::size_t at = 0; at < group.size(); ++at) {
+            partial[at] = sums[group[at].lane];
+            starts[at] = start;
+            ends[at] = start += static_cast<std::int32_t>(group[at].count);
+        }
+        FloatVector sum = Load(Floats(), partial);
+        auto next = Load(Ints(), starts);
+        const auto end = Load(Ints(), ends);
+        // Once few segments are left, they are quicker to finish one at a time.
+        for (auto active = Lt(next, end); CountTrue(Ints(), active) > std::max<std::size_t>(1, width / 4);
+             active = Lt(next, end)) {
+            sum = IfThenElse(RebindMask(Floats(), active), Add(sum, GatherIndex(Floats(), values, next)), sum);
+            next = Min(Add(next, Set(Ints(), 1)), end);
+        }
+        Store(sum, Floats(), partial);
+        Store(next, Ints(), starts);
+        for (std::size_t at = 0; at < group.size(); ++at) sums[group[at].lane] = partial[at];
+        std::uint8_t bytes[8] = {};
+        StoreMaskBits(Ints(), Lt(next, end), bytes);
+        for (unsigned bits = bytes[0] | bytes[1] << 8; bits != 0; bits &= bits - 1) {
+            const int at = std::countr_zero(bits);
+            sums[group[at].lane] = std::accumulate(values + starts[at], values + ends[at], partial[at]);
+        }
+    }
+}
+
 bool all_below(const Word* lanes, std::int64_t rows, std::int64_t columns, std::int64_t pitch, Word limit) {
     const std::int64_t whole = columns / width * width;
     const auto tail = FirstN(Words(), columns - whole);
@@ -258,13 +322,14 @@ HWY_INLINE void multiply_block(const Panel& panel, std::size_t first_row) {
 #pragma GCC unroll 8
         for (int v = 0; v < Vectors; ++v) sums[r][v] = Load(Floats(), corner + r * panel.pitch + v * width);
     }
-    // Successive blocks of rows each prefetch one vector's columns of the next panel. That address may lie outside
-    // the array, so it is no pointer.
-    const std::uintptr_t next_b = reinterpret_cast<std::uintptr_t>(panel.b) +
-                                  (panel.next_b + first_row / Rows % Vectors * width) * sizeof(float);
+    // Successive blocks of rows each prefetch one vector's columns of the next panel, and a for the next block.
+    const std::int64_t next_b = (panel.next_b + first_row / Rows % Vectors * width) * sizeof(float);
+    if (panel.prefetches_a)
+        for (std::size_t row = first_row + Rows; row < std::min(first_row + 2 * Rows, panel.a_rows.size()); ++row)
+            for (std::size_t k = 0; k < panel.a_steps.size(); k += lane_multiple)
+                prefetch(panel.a + (panel.a_rows[row] + panel.a_steps[k]), 0);
     for (std::size_t k = 0; k < panel.a_steps.size(); ++k) {
-        // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        __builtin_prefetch(reinterpret_cast<const void*>(next_b + panel.b_steps[k] * sizeof(float)), 0, 2);
+        prefetch(panel.b + panel.b_steps[k], next_b);
         FloatVector b[Vectors];
 #pragma GCC unroll 8
         for (int v = 0; v < Vectors; ++v) b[v] = LoadU(Floats(), panel.b + panel.b_steps[k] + v * width);
@@ -410,7 +475,8 @@ bool all_finite(const float* floats, std::span<const std::int32_t> steps, std::i
     WordVector largest = Zero(Words());
     for (const std::int32_t step : steps)
         for (std::int64_t at = 0; at < columns; at += width)
-            largest = Max(largest, And(BitCast(Words(), LoadU(Floats(), floats + step + at)), exponent));
+            largest =
+                Max(largest, And(load_consecutive(reinterpret_cast<const Word*>(floats) + step + at), exponent));
     return AllTrue(Words(), Lt(largest, exponent));
 }
 
@@ -441,6 +507,7 @@ void drop_zeros(const Panel& panel, SparseRows& rows) {
         for (std::int64_t k = 0; k < depth; ++k) {
             const float* values = panel.a + (panel.a_rows[0] + panel.a_steps[k]);
             for (std::int64_t first = 0; first < row; first += width) {
+                prefetch(values + first, prefetch_bytes);
                 std::uint8_t bytes[8] = {};
                 StoreMaskBits(Floats(), Not(Eq(LoadU(Floats(), values + first), Zero(Floats()))), bytes);
                 for (unsigned bits = bytes[0] | bytes[1] << 8; bits != 0; bits &= bits - 1)
@@ -482,6 +549,8 @@ constexpr Simd table_for(std::string_view name, std::index_sequence<Codes...>) {
             {load<std::uint8_t>, store<std::uint8_t>, gather<std::uint8_t>, scatter<std::uint8_t>},
             {load<std::int8_t>, store<std::uint8_t>, gather<std::int8_t>, scatter<std::uint8_t>},
             fill,
+            count_words,
+            count_rows,
             all_below,
             any_matches,
             multiply_dense<>,
@@ -494,7 +563,8 @@ constexpr Simd table_for(std::string_view name, std::index_sequence<Codes...>) {
             narrow,
             active_below,
             combine,
-            expand};
+            expand,
+            add_segments};
 }
 
 }  // namespace

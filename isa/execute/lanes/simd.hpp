@@ -32,6 +32,7 @@ struct Panel {
     const float* b = nullptr;  ///< b(k, c) = b[b_steps[k] + c]
     const std::int32_t* b_steps = nullptr;
     std::int64_t next_b = 0;  ///< how far on the next panel's b lies, to be prefetched
+    bool prefetches_a = false;
 };
 
 /// The values of a(r, k) that are not zero, with their b_steps; row r's start at r x pitch.
@@ -100,6 +101,9 @@ struct Simd {
     std::array<Compute, meaning::table.size()> compute;  ///< by Opcode; the result may be an operand
     Moves words, bytes, signed_bytes;
     void (*fill)(Word* lanes, Word value, std::int64_t count);
+    /// first, first + step, first + 2 x step, ... Each may write a vector's worth more.
+    void (*count_words)(Word* lanes, Word first, Word step, std::int64_t count);
+    void (*count_rows)(std::int64_t* rows, std::int64_t first, std::int64_t step, std::int64_t count);
     bool (*all_below)(const Word* lanes, std::int64_t rows, std::int64_t columns, std::int64_t pitch, Word limit);
     /// Whether any word equals `pattern` in the bits of `mask`.
     bool (*any_matches)(const Word* words, std::int64_t count, Word mask, Word pattern);
@@ -127,6 +131,8 @@ struct Simd {
     /// Gives each iteration a lane, with its index and, if wanted, the lane that it stems from. It may write a
     /// vector's worth more.
     void (*expand)(Word* indices, Word* owners, std::span<const LaneSegment> segments);
+    /// Adds the values of each segment, in order, to the sum of its lane. No lane has two segments.
+    void (*add_segments)(float* sums, const float* values, std::span<const LaneSegment> segments);
 };
 
 /// Those that this host can run, widest first.

@@ -1,7 +1,6 @@
 #include "isa/execute/lanes/warp_runner.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace spansim {
 namespace {
@@ -22,7 +21,7 @@ WarpRunner::WarpRunner(const LaneJob& job, const WarpLayout& layout, NestRunner&
       register_words_(layout.warp_rows * pitch_ + lane_multiple),
       registers_(thread_registers((job.code.register_count + 1) * register_words_)),
       indices_(job.code.index_registers.size()),
-      row_starts_(job.code.accesses.size() * layout.warp_rows),
+      row_starts_(job.code.accesses.size() * row_pitch_),
       place_(layout.row_axes.size()) {
     for (std::size_t axis = 0; axis < job.axis_count(); ++axis)
         if (const auto reg = job.index_register(axis); reg && job.extent(axis) == 1)
@@ -45,8 +44,7 @@ void WarpRunner::place_rows(std::int64_t first_row, std::int64_t first_column) {
         place_[at] = first_row % job_.extent(axes[at]);
     if (const auto reg = job_.index_register(layout_.column_axis))
         for (std::int64_t row = 0; row < rows_; ++row)
-            std::iota(lanes(*reg) + row * pitch_, lanes(*reg) + (row + 1) * pitch_,
-                      static_cast<Word>(first_column));
+            simd_.count_words(lanes(*reg) + row * pitch_, static_cast<Word>(first_column), 1, pitch_);
 
     // Each pass places the rows up to the end of the fastest axis.
     for (std::int64_t row = 0, count = 1; row < rows_; row += count) {
@@ -57,8 +55,7 @@ void WarpRunner::place_rows(std::int64_t first_row, std::int64_t first_column) {
             std::int64_t stride = 0;
             for (std::size_t at = 0; at < axes.size(); ++at)
                 start += place_[at] * (stride = job_.stride(access, axes[at]));
-            std::int64_t* starts = &row_starts_[access * layout_.warp_rows + row];
-            for (std::int64_t next = 0; next < count; ++next) starts[next] = start + next * stride;
+            simd_.count_rows(&row_starts_[access * row_pitch_ + row], start, stride, count);
         }
         for (std::size_t at = 0; at < axes.size(); ++at)
             if (const auto reg = job_.index_register(axes[at]))
@@ -132,7 +129,7 @@ bool WarpRunner::in_range(const Access& access) const {
 
 WarpAccess WarpRunner::locate_affine(std::size_t access) const {
     const auto& coefficients = job_.code.accesses[access].affine.coefficients;
-    WarpAccess place{0, std::span(row_starts_).subspan(access * layout_.warp_rows, rows_), columns_,
+    WarpAccess place{0, std::span(row_starts_).subspan(access * row_pitch_, rows_), columns_,
                      job_.stride(access, layout_.column_axis), pitch_};
     for (std::size_t index = job_.code.extents.size(); index < coefficients.size(); ++index)
         place.start += coefficients[index] * indices_[index];

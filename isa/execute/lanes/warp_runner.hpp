@@ -31,6 +31,7 @@ private:
     NestRunner& nests_;
     const Simd& simd_ = *chosen_simd();
     std::int64_t pitch_ = layout_.warp_columns;
+    std::int64_t row_pitch_ = layout_.warp_rows + lane_multiple;  ///< in `row_starts_`
     std::int64_t register_words_;
     Word* registers_;
     std::int64_t rows_ = 0, columns_ = 0;
