@@ -90,8 +90,29 @@ Option Option::output_path(std::string name, std::string help) {
 }
 
 void Arguments::set(const std::string& name, const std::string& value) {
+    for (const Option& keyed : options_) {
+        if (!keyed.keyed || (name != keyed.name && !name.starts_with(keyed.name + "."))) continue;
+        Entry entry{"", value};
+        if (name != keyed.name)
+            entry.key = name.substr(keyed.name.size() + 1);
+        else if (const auto equals = value.find('='); equals != std::string::npos)
+            entry = {value.substr(0, equals), value.substr(equals + 1)};
+        entry.value = validated(keyed, entry.value);
+        auto& entries = entries_[keyed.name];
+        if (!entry.key.empty() && std::ranges::count(entries, entry.key, &Entry::key) > 0)
+            throw InputError(
+                fmt::format("--{}: {} is given twice; expected it once", keyed.name, quoted_excerpt(entry.key)));
+        values_[keyed.name] = entry.value;
+        entries.push_back(std::move(entry));
+        return;
+    }
     std::string spelling = validated(option(name), value);
     values_[name] = std::move(spelling);
+}
+
+std::vector<Arguments::Entry> Arguments::entries(const std::string& name) const {
+    if (!given(name)) return {};
+    return option(name).keyed ? entries_.at(name) : std::vector<Entry>{{"", values_.at(name)}};
 }
 
 std::int64_t Arguments::integer(const std::string& name) const { return parse_integer(text(name)).value(); }

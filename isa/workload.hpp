@@ -30,7 +30,14 @@ struct Option {
     bool asks_for_result = false;
     /// The one input option whose file this output may replace.
     std::string may_replace = {};
+    /// It may be given many times, as `--name [KEY=]VALUE`; Arguments::entries gives them all. A sweep varies one
+    /// as `name.KEY`.
+    bool keyed = false;
 
+    Option with_keys() && {
+        keyed = true;
+        return std::move(*this);
+    }
     Option replacing(std::string input) && {
         may_replace = std::move(input);
         return std::move(*this);
@@ -57,7 +64,12 @@ class Arguments {
 public:
     explicit Arguments(std::vector<Option> options) : options_(std::move(options)) {}
 
+    struct Entry {
+        std::string key, value;
+    };
+
     /// Throws InputError for an unknown name or a value that the option does not allow. A flag takes true or false.
+    /// A keyed option takes "KEY=VALUE" or a value alone, and "name.KEY" takes the value for that key.
     void set(const std::string& name, const std::string& value);
 
     /// Whether the user gave the option, and whether it has a value at all, given or by default.
@@ -70,6 +82,9 @@ public:
     double number(const std::string& name) const;
     const std::string& text(const std::string& name) const;
 
+    /// The values given for an option, in order. Only a keyed option has keys, or more than one.
+    std::vector<Entry> entries(const std::string& name) const;
+
     const std::vector<Option>& options() const { return options_; }
 
     std::vector<std::string> operands;  ///< file names after the workload's name
@@ -80,6 +95,7 @@ private:
 
     std::vector<Option> options_;
     std::map<std::string, std::string> values_;
+    std::map<std::string, std::vector<Entry>> entries_;  ///< of keyed options
 };
 
 /// One entry of `results`.

@@ -29,6 +29,8 @@ using Entries = std::vector<Entry>;
 
 std::string value_name(const CommandOption& entry) {
     if (!entry.value_name.empty()) return entry.value_name;
+    if (entry.option.keyed && entry.option.kind != Option::Kind::text)
+        return entry.option.kind == Option::Kind::integer ? "NAME=N" : "[NAME=]FILE";
     switch (entry.option.kind) {
         case Option::Kind::flag: return "";
         case Option::Kind::integer: return "N";

@@ -18,10 +18,8 @@ struct NamedPath {
 std::vector<NamedPath> paths_given(const Arguments& arguments, Option::Kind kind) {
     std::vector<NamedPath> paths;
     for (const auto& option : arguments.options())
-        if (option.kind == kind && arguments.given(option.name)) {
-            const std::string& path = arguments.text(option.name);
-            paths.push_back({"--" + option.name, path, "--" + option.may_replace});
-        }
+        for (const auto& entry : arguments.entries(option.name))
+            if (option.kind == kind) paths.push_back({"--" + option.name, entry.value, "--" + option.may_replace});
     return paths;
 }
 

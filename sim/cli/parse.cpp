@@ -100,7 +100,8 @@ Words read_options(Invocation& invocation, const Words& words) {
 
         const bool own = find_option(invocation.command.options, name) != nullptr;
         Arguments& arguments = own ? invocation.options : invocation.arguments;
-        if (arguments.given(name) && !entry->repeatable && entry->option.kind != Option::Kind::flag)
+        if (arguments.given(name) && !entry->repeatable && !entry->option.keyed &&
+            entry->option.kind != Option::Kind::flag)
             throw InputError(fmt::format("--{} is given twice; expected it once", name));
         arguments.set(name, value);
         if (own) invocation.values[name].push_back(arguments.text(name));

@@ -89,7 +89,10 @@ Json json_of(const Arguments& arguments) {
     for (const auto& option : arguments.options()) {
         const std::string& name = option.name;
         if (!arguments.has(name)) continue;
-        if (option.kind == Option::Kind::flag)
+        if (option.keyed)
+            for (const auto& [key, value] : arguments.entries(name))
+                json[name].push_back(key.empty() ? value : fmt::format("{}={}", key, value));
+        else if (option.kind == Option::Kind::flag)
             json[name] = arguments.flag(name);
         else if (option.kind == Option::Kind::integer)
             json[name] = arguments.integer(name);

@@ -20,12 +20,13 @@ void require_known_names(const Setting& setting, const ValueList& values) {
         if (!parse_number(value)) setting.set(machine, value);
 }
 
-void require_valid_values(const Option& option, Arguments arguments, const ValueList& values) {
+void require_valid_values(const Option& option, const std::string& key, const Arguments& arguments,
+                          const ValueList& values) {
     if (option.kind == Option::Kind::output_path)
         throw InputError(fmt::format("--vary: {} names an output file, which cannot be varied", option.name));
-    if (arguments.given(option.name))
+    if (arguments.given(key))
         throw InputError(fmt::format("{0} is both set by --{0} and varied; drop one", option.name));
-    for (const auto& value : values.samples()) arguments.set(option.name, value);
+    for (const auto& value : values.samples()) Arguments(arguments).set(key, value);
 }
 
 }  // namespace
@@ -74,9 +75,9 @@ Axis Space::read_axis(const std::string& assignment) const {
     std::vector<std::string> known;
     for (const auto& option : arguments_.options()) {
         known.push_back(option.name);
-        if (option.name != key) continue;
+        if (option.name != key && !(option.keyed && key.starts_with(option.name + "."))) continue;
         ValueList values(key, list);
-        require_valid_values(option, arguments_, values);
+        require_valid_values(option, key, arguments_, values);
         return {key, std::move(values)};
     }
     for (const auto& setting : settings()) known.push_back(setting.key);
