@@ -32,6 +32,15 @@ list(TRANSFORM folders REPLACE "/CMakeLists.txt" "")
 foreach(folder IN LISTS folders)
     list(FILTER sources EXCLUDE REGEX "^${folder}/")
 endforeach()
+# The subfolders of nn/ serve only modules, which link them as the library spansim_nn.
+file(GLOB nn_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} nn/*/*.cpp)
+list(REMOVE_ITEM sources ${nn_sources})
+add_library(spansim_nn STATIC ${nn_sources})
+set_target_properties(spansim_nn PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(spansim_nn PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(spansim_nn PRIVATE fmt::fmt)
+spansim_unity(spansim_nn)
+
 add_library(spansim_workloads STATIC ${sources})
 target_link_libraries(spansim_workloads
     PUBLIC spansim_isa

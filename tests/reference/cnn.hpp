@@ -7,8 +7,8 @@
 #include <cmath>
 #include <vector>
 
-#include "workloads/cnn/method.hpp"
 #include "workloads/cnn/net.hpp"
+#include "workloads/nn/training/method.hpp"
 
 namespace spansim::reference {
 
@@ -109,16 +109,16 @@ inline Image convolution(Tape& tape, const Image& in, const cnn::ConvolutionShap
 }
 
 /// The textbook forms, for logits of modest size.
-inline Tape::Id row_loss(Tape& tape, cnn::Loss loss, const Ids& x, const Doubles& y) {
+inline Tape::Id row_loss(Tape& tape, nn::Loss loss, const Ids& x, const Doubles& y) {
     Tape::Id total = tape.add(0);
     for (const auto logit : x) total = tape.plus(total, tape.exp(logit));
     Tape::Id sum = tape.add(0);
     for (std::size_t j = 0; j < x.size(); ++j) {
         Tape::Id term = 0;
-        if (loss == cnn::Loss::square) {
+        if (loss == nn::Loss::square) {
             const auto error = tape.plus(x[j], tape.add(-y[j]));
             term = tape.times(error, error);
-        } else if (loss == cnn::Loss::bce) {
+        } else if (loss == nn::Loss::bce) {
             // -log(sigmoid(x)) for a label of 1, and -log(1 - sigmoid(x)) for 0
             term = tape.log(tape.plus(tape.add(1), tape.exp(tape.scaled(x[j], y[j] != 0 ? -1 : 1))));
             term = tape.scaled(term, 1 / static_cast<double>(x.size()));
@@ -140,7 +140,7 @@ struct Evaluation {
 };
 
 /// `parameters` are W1, b1, W2, ...
-inline Evaluation evaluate(const cnn::Net& net, cnn::Loss loss, const std::vector<Doubles>& parameters,
+inline Evaluation evaluate(const cnn::Net& net, nn::Loss loss, const std::vector<Doubles>& parameters,
                            const std::vector<Example>& batch) {
     Tape tape;
     const auto leaves = [&](const Doubles& values) {

@@ -1,2 +1,2 @@
-spansim_module(cnn)
+spansim_module(cnn spansim_nn)
 spansim_embed(spansim_cnn net_presets nets/*.config)

@@ -45,9 +45,12 @@ std::vector<std::string> test_classes(const DataFile& train, const DataFile& tes
     return class_numbers(std::ssize(train.names));
 }
 
+std::string normalization(const Arguments& arguments, const Net& net) {
+    return arguments.has("normalize") ? arguments.text("normalize") : net.is_text() ? "none" : "center";
+}
+
 void normalize(const Arguments& arguments, TrainingJob& job) {
-    const std::string by_default = job.net.is_text() ? "none" : "center";
-    const std::string& kind = arguments.has("normalize") ? arguments.text("normalize") : by_default;
+    const std::string kind = normalization(arguments, job.net);
     if (kind == "none") return;
     divide_features(*job.train, 255);
     if (job.test) divide_features(*job.test, 255);
@@ -57,14 +60,36 @@ void normalize(const Arguments& arguments, TrainingJob& job) {
     if (job.test) subtract_from_features(*job.test, means);
 }
 
+/// Without training data the test rows are also the ones that are timed. Only training data could give the order of
+/// the classes or the means to centre on, so the labels must be class numbers and nothing may be centred.
+void load_test_alone(const Arguments& arguments, const std::string& path, TrainingJob& job, Outcome& outcome) {
+    if (!arguments.flag("forward-only") || !job.init)
+        throw InputError(path + ": testing needs --train; or, for a trained net, --init and --forward-only");
+    const auto given = [&](const std::string& flag) { return arguments.has(flag) ? arguments.text(flag) : ""; };
+    DataFile test =
+        read_data_file({path, MnistPart::test, given("test-labels"), given("embeddings")}, job.net.input);
+    const auto classes = class_numbers(job.net.outputs());
+    if (const auto unknown = unknown_labels(test, classes); !unknown.empty())
+        throw InputError(
+            fmt::format("{}: found the label {}; without --train, labels must be class numbers from 0 to {}",
+                        test.path, quoted_excerpt(unknown.front()), classes.back()));
+    if (normalization(arguments, job.net) == "center")
+        throw InputError(
+            "images are centred on their training mean, which needs --train; for a net that was trained without "
+            "centring, give the --normalize scale or none that it was trained with");
+    outcome.notes.push_back(fmt::format("The labels of {} are taken as class numbers, from 0.", test.path));
+    job.train = job.test = classified(std::move(test), classes);
+    normalize(arguments, job);
+}
+
 void load_data(const Arguments& arguments, const NetConfig& config, bool values, TrainingJob& job,
                Outcome& outcome) {
     const auto given = [&](const std::string& flag) { return arguments.has(flag) ? arguments.text(flag) : ""; };
     const bool shape_is_enough = !values && arguments.has("count");
     const auto train_path = shape_is_enough ? given("train") : input_path(arguments, "train", config, config.train);
     const auto test_path = values ? input_path(arguments, "test", config, config.test) : "";
+    if (train_path.empty() && !test_path.empty()) return load_test_alone(arguments, test_path, job, outcome);
     if (train_path.empty()) {
-        if (!test_path.empty()) throw InputError(test_path + ": testing needs --train, which gives the classes");
         for (const std::string flag : {"embeddings", "normalize", "train-labels", "test-labels"})
             if (values && arguments.given(flag)) throw InputError(fmt::format("--{} needs --train", flag));
         return;

@@ -9,78 +9,67 @@ Shape batch_of(std::int64_t instances, const Volume& volume) {
 
 }  // namespace
 
-ConvolutionLayer::ConvolutionLayer(Program& program, const LayerSite& site, const ConvolutionShape& shape,
+ConvolutionLayer::ConvolutionLayer(const Layer& layer, const Tensor& z, const ConvolutionShape& shape,
                                    const Plane& convolved)
-    : Layer(program, site, {shape.filters, shape.fan_in()}), shape_(shape), positions_(convolved) {
-    const Shape padded{site.capacity, shape.padded().plane.size(), shape.input.channels};
-    const Shape pooled = batch_of(site.capacity, shape.output());
-    padded_ = pads() ? Tensor::declare(program, site.name + ".padded", padded) : site.input.reshaped(padded);
-    s_ = Tensor::declare(program, site.name + ".S", {site.capacity * convolved.size(), shape.filters});
-    pooled_ = pools() ? Tensor::declare(program, site.name + ".Z", pooled) : s_.reshaped(pooled);
-    if (pools()) winners_ = program.array<std::int32_t>(site.name + ".winners", pooled);
+    : Layer(layer),
+      shape(shape),
+      positions(convolved),
+      batch(z.shape[0]),
+      input(z.reshaped(batch_of(batch, shape.input))) {
+    const Shape padded_shape{batch, shape.padded().plane.size(), shape.input.channels};
+    const Shape pooled_shape = batch_of(batch, shape.output());
+    padded = shape.padding.columns > 0 ? variable("padded", padded_shape) : input.reshaped(padded_shape);
+    s = variable("S", {batch * positions.size(), shape.filters});
+    pooled = pools() ? variable("Z", pooled_shape) : s.reshaped(pooled_shape);
+    if (pools())
+        winners = net.buffers.add(nn::Role::activation, name + ".winners", pooled_shape, ElementType::int32)
+                      .array<std::int32_t>();
 }
 
-void ConvolutionLayer::forward(Chain& chain, std::int64_t batch) const {
-    if (pads()) {
-        // Nothing ever writes the border, so it stays 0.
-        const auto from = unpadded().value;
-        const auto to = interior(padded_.value);
-        chain.then("pad", {batch, shape_.input.plane.columns, shape_.input.plane.rows, shape_.input.channels},
-                   [&](Kernel&, At i, At x, At y, At c) { to(i, x, y, c) = from(i, x, y, c); });
-    }
-    convolve(chain, batch);
-    add_bias(chain, batch * positions_.size(), s_.value, true);
-    if (pools()) pool(chain, batch);
+// Nothing ever writes the border, so it stays 0.
+void ConvolutionLayer::pad() const {
+    if (shape.padding.columns == 0) return;
+    const Tensor inside = padded.reshaped(batch_of(batch, shape.padded()))
+                              .sliced(1, shape.padding.columns, shape.input.plane.columns)
+                              .sliced(2, shape.padding.rows, shape.input.plane.rows);
+    nn::write(net, inside, nn::apply(net, label("pad"), nn::identity, {value_of(net, input)}));
+    if (!net.needs_gradient(input)) return;
+    net.on_backward(padded, [inside, layer = *this] {
+        nn::add_gradient(layer.net, layer.label("vTP pad", vtp_products), layer.input,
+                         {{layer.net.gradient(inside)}});
+    });
 }
 
 // Z = the largest of each window of S, equation (2). ReLU has left nothing below 0, and a tie goes to the first.
-void ConvolutionLayer::pool(Chain& chain, std::int64_t batch) const {
-    const auto windows = pool_windows(s_.value);
-    const Plane pooled = shape_.output().plane;
-    chain.then("max-pool", {batch, pooled.columns, pooled.rows, shape_.filters},
-               [&](Kernel& k, At i, At x, At y, At filter) {
-                   Float best = 0;
-                   Int winner = 0;
-                   loops(k, {shape_.pool.columns, shape_.pool.rows}, [&](At column, At row) {
-                       const Float value = windows(i, x, y, column, row, filter);
-                       winner = select_int(value > best, winner_offset(column, row), winner);
-                       best = max(value, best);
-                   });
-                   pooled_.value(i, x, y, filter) = best;
-                   winners_(i, x, y, filter) = winner;
-               });
+void ConvolutionLayer::pool() const {
+    const auto windows = pool_windows(s);
+    const Plane plane = shape.output().plane;
+    net.parallel(label("max-pool"), {batch, plane.columns, plane.rows, shape.filters},
+                 [&](Kernel& k, At i, At x, At y, At filter) {
+                     Float best = 0;
+                     Int winner = 0;
+                     loops(k, {shape.pool.columns, shape.pool.rows}, [&](At column, At row) {
+                         const Float value = windows(i, x, y, column, row, filter);
+                         winner = select_int(value > best, winner_offset(column, row), winner);
+                         best = max(value, best);
+                     });
+                     pooled.array()(i, x, y, filter) = best;
+                     winners(i, x, y, filter) = winner;
+                 });
 }
 
-void ConvolutionLayer::unpad_gradient(Chain& chain, std::int64_t batch) const {
-    if (!pads()) return;
-    const auto from = interior(padded_.gradient);
-    const auto to = unpadded().gradient;
-    const auto kernel = [&](Kernel&, At i, At x, At y, At c) { to(i, x, y, c) = from(i, x, y, c); };
-    const Volume& input = shape_.input;
-    chain.then("vTP pad", {batch, input.plane.columns, input.plane.rows, input.channels}, kernel)
-        .group(vtp_products);
-}
-
-Floats ConvolutionLayer::pool_windows(const Floats& s) const {
-    const Plane pooled = shape_.output().plane;
-    const Plane& pool = shape_.pool;
-    const auto row = shape_.filters;
-    const auto column = positions_.rows * row;
-    return s.with_strides({site().capacity, pooled.columns, pooled.rows, pool.columns, pool.rows, shape_.filters},
-                          {positions_.columns * column, pool.columns * column, pool.rows * row, column, row, 1});
+Array<float> ConvolutionLayer::pool_windows(const Tensor& like_s) const {
+    const Plane plane = shape.output().plane;
+    const Plane& window = shape.pool;
+    const auto row = shape.filters;
+    const auto column = positions.rows * row;
+    return like_s.array().with_strides(
+        {batch, plane.columns, plane.rows, window.columns, window.rows, shape.filters},
+        {positions.columns * column, window.columns * column, window.rows * row, column, row, 1});
 }
 
 Index ConvolutionLayer::winner_offset(At column, At row) const {
-    return (column * shape_.padded().plane.rows + row) * shape_.stride;
-}
-
-Tensor ConvolutionLayer::unpadded() const { return site().input.reshaped(batch_of(site().capacity, shape_.input)); }
-
-Floats ConvolutionLayer::interior(const Floats& padded) const {
-    const auto row = shape_.input.channels;
-    const auto column = shape_.padded().plane.rows * row;
-    return padded.with_strides(batch_of(site().capacity, shape_.input), {shape_.padded().size(), column, row, 1},
-                               shape_.padding.columns * column + shape_.padding.rows * row);
+    return (column * shape.padded().plane.rows + row) * shape.stride;
 }
 
 }  // namespace spansim::cnn

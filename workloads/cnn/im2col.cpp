@@ -3,123 +3,108 @@
 namespace spansim::cnn {
 namespace {
 
-/// The linear indices of phi(Z) in a padded Z of some number of channels: simpleNN's find_index_phiZ, from 0.
-class PhiIndices {
-public:
-    PhiIndices(Program& program, const std::string& name, const ConvolutionShape& shape, std::int64_t channels)
-        : shape_(shape),
-          channels_(channels),
-          first_(program.array<std::int32_t>(name + ".first", {channels * shape.filter.size()})),
-          offsets_(program.array<std::int32_t>(name + ".offsets", {shape.convolved().size()})),
-          table_(program.array<std::int32_t>(name, {offsets_.shape()[0], first_.shape()[0]})) {}
+using Integers = Array<std::int32_t>;
 
-    void generate(Chain& chain) const {
-        const auto linear = [&](At x, At y) { return (x * shape_.padded().plane.rows + y) * channels_; };
-        const Plane& filter = shape_.filter;
-        const Plane positions = shape_.convolved();
-        // Equation (9): phi's first column.
-        const auto first = [&](Kernel&, At c, At x, At y) {
-            first_((c * filter.columns + x) * filter.rows + y) = linear(x, y) + c;
-        };
-        // Equation (10): how far each column is from the first.
-        const auto offsets = [&](Kernel&, At x, At y) {
-            offsets_(x * positions.rows + y) = linear(x, y) * shape_.stride;
-        };
-        // Equation (11): their outer sum.
-        const auto sum = [&](Kernel&, At position, At in) {
-            table_(position, in) = offsets_(position) + first_(in);
-        };
+/// The linear indices of phi(Z) in a padded Z of some number of channels, as (position, row of phi): simpleNN's
+/// find_index_phiZ, from 0. Their steps go to `preparation`, after the step `previous`, which then becomes the
+/// last.
+Integers phi_indices(const ConvolutionLayer& layer, const std::string& name, std::int64_t channels,
+                     nn::Net& preparation, std::vector<std::size_t>& previous) {
+    const ConvolutionShape& shape = layer.shape;
+    const Plane& filter = shape.filter;
+    const Plane& positions = layer.positions;
+    const Shape table_shape{positions.size(), channels * filter.size()};
+    const auto add = [&](nn::Net& net, const std::string& suffix, const Shape& extents) {
+        const Tensor tensor =
+            net.buffers.add(nn::Role::activation, layer.name + name + suffix, extents, ElementType::int32);
+        return tensor.array<std::int32_t>();
+    };
+    const Integers first = add(preparation, ".first", {table_shape[1]});
+    const Integers offsets = add(preparation, ".offsets", {table_shape[0]});
+    const Integers table = add(preparation, "", table_shape);
 
-        const std::string step = "phi indices";
-        chain.then(step, {channels_, filter.columns, filter.rows}, first).group(index_generation);
-        chain.then(step, {positions.columns, positions.rows}, offsets).group(index_generation);
-        chain.then(step, {positions.size(), channels_ * filter.size()}, sum).group(index_generation);
-    }
+    const nn::Label label = layer.label("phi indices", index_generation);
+    const auto linear = [&](At x, At y) { return (x * shape.padded().plane.rows + y) * channels; };
+    // Equation (9): phi's first column.
+    preparation.parallel(
+        label, {channels, filter.columns, filter.rows},
+        [&](Kernel&, At c, At x, At y) { first((c * filter.columns + x) * filter.rows + y) = linear(x, y) + c; },
+        previous);
+    // Equation (10): how far each column is from the first.
+    preparation.parallel(
+        label, {positions.columns, positions.rows},
+        [&](Kernel&, At x, At y) { offsets(x * positions.rows + y) = linear(x, y) * shape.stride; },
+        {preparation.steps.size() - 1});
+    // Equation (11): their outer sum.
+    preparation.parallel(label, {table_shape[0], table_shape[1]},
+                         [&](Kernel&, At position, At in) { table(position, in) = offsets(position) + first(in); });
+    previous = {preparation.steps.size() - 1};
+    return add(layer.net, "", table_shape);
+}
 
-    auto operator()(At position, At in) const { return table_(position, in); }
-
-private:
-    ConvolutionShape shape_;
-    std::int64_t channels_;
-    Integers first_, offsets_, table_;
-};
-
-class Im2colLayer final : public ConvolutionLayer {
-public:
-    Im2colLayer(Program& program, const LayerSite& site, const ConvolutionShape& shape)
-        : ConvolutionLayer(program, site, shape, shape.convolved()),
-          phi_(Tensor::declare(program, site.name + ".phi", {site.capacity * positions_.size(), shape.fan_in()})),
-          elements_(program, site.name + ".indices", shape, shape.input.channels) {
-        if (!site.first) pixels_.emplace(program, site.name + ".pixels", shape, 1);
-    }
-
-    void prepare(Chain& chain) const override {
-        elements_.generate(chain);
-        if (pixels_) pixels_->generate(chain);
-    }
-
-    std::vector<Task> backward(Chain& chain, std::int64_t batch) const override {
-        const auto count = batch * positions_.size();
-        if (pools())
-            unpool_gradient(chain, batch);
-        else
-            relu_gradient(chain, count, s_);
-        std::vector<Task> tasks{weight_gradient(chain, count, phi_.value, s_.gradient),
-                                bias_gradient(chain, count, s_.gradient)};
-        if (site().first) return tasks;
-        tasks.push_back(input_gradient(chain, count, s_.gradient, phi_.gradient));
-        unfold_gradient(chain, batch);
-        unpad_gradient(chain, batch);
-        return tasks;
-    }
-
-private:
-    void convolve(Chain& chain, std::int64_t batch) const override {
-        const auto z = padded_.value.reshaped({site().capacity, shape_.padded().size()});
-        const auto phi = phi_.value.reshaped({site().capacity, positions_.size(), shape_.fan_in()});
-        chain.then("phi(Z)", {batch, positions_.size(), shape_.fan_in()}, [&](Kernel&, At i, At position, At in) {
-            phi(i, position, in) = z(i, elements_(position, in));
+// dS = (dZ I[Z > 0])^T P_pool, equation (3). An instance owns a window; positions in none stay 0.
+void add_unpooling(const ConvolutionLayer& layer) {
+    nn::Net& net = layer.net;
+    const ConvolutionShape& shape = layer.shape;
+    const auto windows = layer.pool_windows(net.gradient(layer.s));
+    const auto z = layer.pooled.array(), dz = net.gradient(layer.pooled).array();
+    const auto kernel = [&](Kernel& k, At i, At x, At y, At filter) {
+        const Float v = select(z(i, x, y, filter) > 0, dz(i, x, y, filter), 0);
+        const Int winner = layer.winners(i, x, y, filter);
+        loops(k, {shape.pool.columns, shape.pool.rows}, [&](At column, At row) {
+            windows(i, x, y, column, row, filter) = select(winner == layer.winner_offset(column, row), v, 0);
         });
-        multiply(chain, "W phi", batch * positions_.size(), phi_.value, s_.value);
-    }
+    };
+    const Plane plane = shape.output().plane;
+    const nn::Label label = layer.label("vTP pool", vtp_products);
+    net.begin_gradient(label, layer.s, true);
+    net.parallel(label, {layer.batch, plane.columns, plane.rows, shape.filters}, kernel);
+}
 
-    // dS = (dZ I[Z > 0])^T P_pool, equation (3). An instance owns a window; positions in none stay 0.
-    void unpool_gradient(Chain& chain, std::int64_t batch) const {
-        const auto windows = pool_windows(s_.gradient);
-        const auto kernel = [&](Kernel& k, At i, At x, At y, At filter) {
-            const Float v = select(pooled_.value(i, x, y, filter) > 0, pooled_.gradient(i, x, y, filter), 0);
-            const Int winner = winners_(i, x, y, filter);
-            loops(k, {shape_.pool.columns, shape_.pool.rows}, [&](At column, At row) {
-                windows(i, x, y, column, row, filter) = select(winner == winner_offset(column, row), v, 0);
-            });
-        };
-        const Plane pooled = shape_.output().plane;
-        chain.then("vTP pool", {batch, pooled.columns, pooled.rows, shape_.filters}, kernel).group(vtp_products);
-    }
-
-    // dpad(Z) = dphi^T P_phi, in equation (5). Windows overlap, so an instance owns a whole channel of one image.
-    void unfold_gradient(Chain& chain, std::int64_t batch) const {
-        const auto channels = shape_.input.channels;
-        const auto taps = shape_.filter.size();
-        const auto dphi = phi_.gradient.reshaped({site().capacity, positions_.size(), channels, taps});
-        const auto& dz = padded_.gradient;
-        const auto kernel = [&](Kernel& k, At i, At c) {
-            k.loop(shape_.padded().plane.size(), [&](At pixel) { dz(i, pixel, c) = 0; });
-            loops(k, {positions_.size(), taps},
-                  [&](At position, At tap) { dz(i, (*pixels_)(position, tap), c) += dphi(i, position, c, tap); });
-        };
-        chain.then("vTP phi", {batch, channels}, kernel).group(vtp_products);
-    }
-
-    Tensor phi_;
-    PhiIndices elements_;
-    std::optional<PhiIndices> pixels_;  ///< those of one channel
-};
+// dpad(Z) = dphi^T P_phi, in equation (5). Windows overlap, so an instance owns a whole channel of one image.
+void add_unfolding(const ConvolutionLayer& layer, const Tensor& phi, const Integers& pixels) {
+    nn::Net& net = layer.net;
+    const auto channels = layer.shape.input.channels, taps = layer.shape.filter.size();
+    const auto dphi = net.gradient(phi).array().reshaped({layer.batch, layer.positions.size(), channels, taps});
+    const auto dz = net.gradient(layer.padded).array();
+    const auto kernel = [&](Kernel& k, At i, At c) {
+        k.loop(layer.padded.shape[1], [&](At pixel) { dz(i, pixel, c) = 0; });
+        loops(k, {layer.positions.size(), taps},
+              [&](At position, At tap) { dz(i, pixels(position, tap), c) += dphi(i, position, c, tap); });
+    };
+    const nn::Label label = layer.label("vTP phi", vtp_products);
+    net.begin_gradient(label, layer.padded, true);
+    net.parallel(label, {layer.batch, channels}, kernel);
+}
 
 }  // namespace
 
-std::unique_ptr<Layer> im2col_layer(Program& program, const LayerSite& site, const ConvolutionShape& shape) {
-    return std::make_unique<Im2colLayer>(program, site, shape);
+// S = W phi(pad(Z)), equation (1)
+Tensor im2col_layer(const Layer& parameters, const Tensor& input, const ConvolutionShape& shape,
+                    nn::Net& preparation) {
+    const ConvolutionLayer layer(parameters, input, shape, shape.convolved());
+    nn::Net& net = layer.net;
+    const std::int64_t batch = layer.batch, positions = layer.positions.size();
+    const Tensor phi = layer.variable("phi", {batch * positions, shape.fan_in()});
+    std::vector<std::size_t> previous;
+    const Integers elements = phi_indices(layer, ".indices", shape.input.channels, preparation, previous);
+
+    layer.pad();
+    const auto z = layer.padded.array().reshaped({batch, shape.padded().size()});
+    const auto columns = phi.array().reshaped({batch, positions, shape.fan_in()});
+    net.parallel(layer.label("phi(Z)"), {batch, positions, shape.fan_in()}, [&](Kernel&, At i, At position, At in) {
+        columns(i, position, in) = z(i, elements(position, in));
+    });
+    if (net.needs_gradient(input)) {
+        const Integers pixels = phi_indices(layer, ".pixels", 1, preparation, previous);
+        net.on_backward(phi, [=] { add_unfolding(layer, phi, pixels); });
+    }
+    layer.multiply("W phi", phi, layer.s, true, layer.pools());
+    if (layer.pools()) {
+        layer.pool();
+        net.on_backward(layer.pooled, [=] { add_unpooling(layer); });
+    }
+    return layer.pooled;
 }
 
 }  // namespace spansim::cnn

@@ -3,84 +3,51 @@
 // Layers, in the notation of simpleNN's lectures. Their matrices are column-major, so here a matrix's subscripts
 // are (column, row): Z(instance and pixel, channel) and W(input, output).
 
-#include <memory>
-
-#include "isa/program.hpp"
-#include "workloads/cnn/chain.hpp"
 #include "workloads/cnn/net.hpp"
+#include "workloads/nn/value.hpp"
 
 namespace spansim::cnn {
 
-using Floats = Array<float>;
-using Integers = Array<std::int32_t>;
-/// A kernel's instance or loop index.
-using At = const Index&;
+using nn::At;
+using nn::Tensor;
 
-/// Values, and the gradient of the batch's mean loss by them.
-struct Tensor {
-    Floats value, gradient;
+/// The classes of operation that results total across layers.
+inline constexpr const char* index_generation = "index generation";
+inline constexpr const char* matrix_products = "matrix products";
+inline constexpr const char* vtp_products = "v^T P";
 
-    static Tensor declare(Program& program, const std::string& name, const Shape& shape) {
-        return {program.array(name, shape), program.array(name + ".gradient", shape)};
+/// A layer's parameters, and the steps that all kinds of layer share.
+struct Layer {
+    Layer(nn::Net& net, std::string name, const WeightShape& shape);
+
+    nn::Label label(const std::string& step, const std::string& group = "") const {
+        return {name + " " + step, group};
     }
-    Tensor reshaped(const Shape& shape) const { return {value.reshaped(shape), gradient.reshaped(shape)}; }
-};
+    /// An array of activations, named after the layer.
+    Tensor variable(const std::string& suffix, const Shape& shape) const;
 
-/// Where a layer stands in its net.
-struct LayerSite {
-    std::string name;
-    std::int64_t capacity = 0;  ///< the instances of the largest batch
-    Tensor input;
-    bool first = false;  ///< it needs no input gradient
-};
-
-/// A layer's arrays, and its steps for a batch of any size up to the capacity.
-class Layer {
-public:
-    Layer(Program& program, const LayerSite& site, const WeightShape& shape);
-    virtual ~Layer() = default;
-
-    /// The steps that depend only on the shape, to be run once.
-    virtual void prepare(Chain& /*chain*/) const {}
-    virtual void forward(Chain& chain, std::int64_t batch) const = 0;
-    /// From the gradient of `output`. The chain ends with that of the input, and the parameters' gradients fork
-    /// from it. Gives the tasks that must end before the parameters change.
-    virtual std::vector<Task> backward(Chain& chain, std::int64_t batch) const = 0;
-    virtual Tensor output() const = 0;
-
-    const std::string& name() const { return site_.name; }
-    const Tensor& weights() const { return weights_; }
-    const Tensor& biases() const { return biases_; }
-
-protected:
-    // The steps that all layers share. Each works on the first `count` columns of its matrices.
-
-    /// S = W X
-    void multiply(Chain& chain, const std::string& step, std::int64_t count, const Floats& x,
-                  const Floats& s) const;
+    /// S = W X as the step `step`, and then `add_bias`. Its gradients are equation (4) and the product in equation
+    /// (5). With `pooled`, the pool's gradient takes the place of ReLU's.
+    void multiply(const std::string& step, const Tensor& x, const Tensor& s, bool relu, bool pooled = false) const;
     /// S = S + b, or max(S + b, 0)
-    void add_bias(Chain& chain, std::int64_t count, const Floats& s, bool relu) const;
+    void add_bias(const Tensor& s, bool relu) const;
     /// dZ = dZ I[Z > 0]
-    void relu_gradient(Chain& chain, std::int64_t count, const Tensor& z) const;
-    /// dW = dS X^T, equation (4). A fork.
-    Task weight_gradient(Chain chain, std::int64_t count, const Floats& x, const Floats& ds) const;
-    /// db = the sum of dS's columns. A fork.
-    Task bias_gradient(Chain chain, std::int64_t count, const Floats& ds) const;
-    /// dX = W^T dS, the product in equation (5)
-    Task input_gradient(Chain& chain, std::int64_t count, const Floats& ds, const Floats& dx) const;
+    void add_relu_gradient(const Tensor& z) const;
+    /// db = the sum of dS's columns
+    void add_bias_gradient(const Tensor& s) const;
 
-    const LayerSite& site() const { return site_; }
-
-private:
-    LayerSite site_;
-    WeightShape shape_;
-    Tensor weights_, biases_;
+    nn::Net& net;
+    std::string name;
+    Tensor weights, biases;
 };
 
-std::unique_ptr<Layer> dense_layer(Program& program, const LayerSite& site, const WeightShape& shape, bool relu);
-/// As the lectures do it: phi(Z) is stored, and both passes are matrix products.
-std::unique_ptr<Layer> im2col_layer(Program& program, const LayerSite& site, const ConvolutionShape& shape);
+// Each of these adds a layer to its net, and gives the layer's output. An input's first axis is the instance.
+
+Tensor dense_layer(const Layer& layer, const Tensor& input, bool relu);
+/// As the lectures do it: phi(Z) is stored, and both passes are matrix products. The steps that make phi's indices
+/// go to `preparation`.
+Tensor im2col_layer(const Layer& layer, const Tensor& input, const ConvolutionShape& shape, nn::Net& preparation);
 /// With no phi, and a backward pass that visits only the pooling winners.
-std::unique_ptr<Layer> direct_layer(Program& program, const LayerSite& site, const ConvolutionShape& shape);
+Tensor direct_layer(const Layer& layer, const Tensor& input, const ConvolutionShape& shape);
 
 }  // namespace spansim::cnn

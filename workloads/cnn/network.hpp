@@ -1,46 +1,47 @@
 #pragma once
 
-#include <map>
-
-#include "workloads/cnn/loss.hpp"
+#include "workloads/cnn/dataset.hpp"
 #include "workloads/cnn/weights.hpp"
+#include "workloads/nn/net.hpp"
+#include "workloads/nn/training/epochs.hpp"
 
 namespace spansim::cnn {
 
-/// A net's arrays in a Program, and the graphs over them, for batches of up to `capacity` instances.
+enum class Convolution : std::uint8_t { im2col, direct };
+
+struct NetworkOptions {
+    nn::Method method;
+    Convolution convolution = Convolution::im2col;
+    Tile tile = {};
+    bool training = true;  ///< otherwise a batch ends with its loss
+};
+
+/// A net's arrays in a Program, and the graphs over them.
 class Network {
 public:
-    /// Also runs the steps that depend only on the shape.
-    Network(Program& program, const Net& net, const Method& method, std::int64_t capacity);
+    Network(Program& program, Net net, const NetworkOptions& options)
+        : arrays_(program), net_(std::move(net)), options_(options) {}
 
-    /// From `input` and `targets` to `logits` and `losses`.
-    Graph forward(std::int64_t batch) const;
-    /// Forward, backward, and the update at the learning rate in `rate`.
-    Graph training_step(std::int64_t batch) const;
+    /// The graph of a batch of rows of `data`, which must outlive it. The first call declares the arrays, so it
+    /// must be for the largest batch; it also runs the steps that depend only on the shape.
+    nn::BatchGraph batch_graph(const Dataset& data, std::int64_t batch);
 
-    const Floats& input() const { return input_; }
-    const Floats& targets() const { return loss_.targets(); }
-    const Floats& rate() const { return rate_; }
-    Floats logits() const { return layers_.back()->output().value; }
-    const Floats& losses() const { return loss_.losses(); }
-
+    // These need an earlier call of `batch_graph`.
     void set_weights(const Weights& weights);
-    Weights weights() const { return read(&Tensor::value); }
+    Weights weights() const { return read(values_); }
     /// Of the last batch's mean loss, without the regulariser.
-    Weights gradients() const { return read(&Tensor::gradient); }
+    Weights gradients() const { return read(gradients_); }
 
 private:
-    void add_forward(Chain& chain, std::int64_t batch) const;
-    Task update(Chain chain, const Tensor& parameter) const;
-    Weights read(Floats Tensor::*part) const;
+    /// For each layer, its weights and its biases.
+    using Parameters = std::vector<std::array<Array<float>, 2>>;
 
-    Program& program_;
-    Method method_;
-    Floats input_;
-    std::vector<std::unique_ptr<Layer>> layers_;
-    LossSteps loss_;
-    Floats rate_;
-    std::map<ArrayId, Floats> velocities_;  ///< by parameter; none without momentum
+    Weights read(const Parameters& parameters) const;
+
+    nn::Arrays arrays_;
+    Net net_;
+    NetworkOptions options_;
+    Parameters values_, gradients_;
 };
 
 }  // namespace spansim::cnn

@@ -6,20 +6,12 @@
 
 #include "isa/program.hpp"
 #include "isa/workload.hpp"
-#include "workloads/cnn/dataset.hpp"
-#include "workloads/cnn/method.hpp"
-#include "workloads/cnn/weights.hpp"
+#include "workloads/cnn/network.hpp"
 
 namespace spansim::cnn {
 
-struct TrainingDefaults {
-    std::int64_t epochs = 1;
-    double rate = 0.01;
-    std::optional<std::string> loss = {};  ///< none: simpleNN's for the kind of net
-};
-
 /// `own`, then the options that `train` reads.
-std::vector<Option> with_training_options(std::vector<Option> own, const TrainingDefaults& defaults);
+std::vector<Option> with_training_options(std::vector<Option> own, const nn::TrainingDefaults& defaults);
 
 struct TrainingJob {
     Net net;

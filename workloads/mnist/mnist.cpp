@@ -102,7 +102,7 @@ Outcome run_mnist(Program& program, const Arguments& arguments) {
     Scorer scorer(inputs, arguments, program.computes_values());
 
     Network network(program, {mapping, inputs.count, arguments.integer("parts"),
-                              static_cast<float>(arguments.number("pixel-scale"))});
+                              static_cast<float>(arguments.number("pixel-scale")), tile_of(arguments)});
     if (!inputs.weights.empty())
         network.set_weights(inputs.weights);
     else if (program.needs_inputs())
@@ -148,7 +148,7 @@ Workload mnist_workload() {
          Option::number("pixel-scale", "what each pixel is divided by", 255, 1e-6, 1e6),
          Option::choice("mapping", "an instance is a neuron, a piece of a neuron's dot product, or an image",
                         "neuron", {"neuron", "split", "image"}),
-         Option::integer("parts", "pieces of each dot product for --mapping split", 8, 1, pixels)},
+         Option::integer("parts", "pieces of each dot product for --mapping split", 8, 1, pixels), tile_option()},
         run_mnist};
 }
 

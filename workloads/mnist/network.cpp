@@ -4,103 +4,82 @@
 
 #include "isa/support/progress.hpp"
 #include "workloads/mnist/weights.hpp"
+#include "workloads/nn/value.hpp"
 
 namespace spansim::mnist {
+namespace {
 
-Network::Network(Program& program, const NetworkOptions& options) : program_(program), options_(options) {
-    hidden_weights_ = program.array("hidden_weights", {hidden_units, pixels + 1});
-    output_weights_ = program.array("output_weights", {classes, hidden_units + 1});
-    pixels_ = all_at_once_ ? program.array<std::uint8_t>("pixels", {options.images, pixels})
-                           : program.scratch<std::uint8_t>("pixels", {1, pixels});
-    const auto input = activations("input", pixels);
-    const auto hidden = activations("hidden", hidden_units);
-    logits_ = activations("logits", classes);
-    probabilities_ = activations("probabilities", classes);
+using nn::Role;
+using nn::Tensor;
 
-    graph_.input(pixels_);
-    // input = pixels / scale
-    Task last = for_each("input", pixels, [&](Kernel&, const Index& n, const Index& i) {
-        input(n, i) = to_float(pixels_(n, i)) / options.pixel_scale;
-    });
-    last = layer("hidden", hidden_weights_, input, hidden, last);
-    // hidden = max(hidden, 0)
-    last = for_each("relu", hidden_units, [&](Kernel&, const Index& n, const Index& i) {
-               hidden(n, i) = max(hidden(n, i), 0);
-           }).after(last);
-    last = layer("output", output_weights_, hidden, logits_, last);
-    if (all_at_once_)
-        graph_.parallel("softmax", {options.images}, [&](Kernel& k, const Index& n) { softmax(k, n); }).after(last);
-    else
-        graph_.serial("softmax", [&](Kernel& k) { softmax(k, 0); }).after(last);
+/// out = weights x in + bias, where each row of `weights` ends with its bias.
+void add_dense(nn::Net& net, const std::string& name, const Tensor& weights, const Tensor& in, const Tensor& out) {
+    const std::int64_t inputs = in.shape.back();
+    const Tensor x = in.with_axis(in.rank() - 1, out.shape.back());
+    const nn::Reduction product{.operands = {weights.sliced(1, 0, inputs).broadcast(x.shape), x},
+                                .kept = out.rank(),
+                                .bias = weights.sliced(1, inputs, 1).permuted({0})};
+    nn::store(net, out, nn::reduce(net, {name}, product));
 }
 
-Array<float> Network::activations(const std::string& name, std::int64_t width) {
-    return all_at_once_ ? program_.array(name, {options_.images, width}) : program_.scratch(name, {1, width});
-}
-
-/// An instance is an image and loops over the elements, or is one element of the one image.
-Task Network::for_each(const std::string& name, std::int64_t width, const ElementBody& body) {
-    if (!all_at_once_) return graph_.parallel(name, {width}, [&](Kernel& k, const Index& i) { body(k, 0, i); });
-    return graph_.parallel(name, {options_.images}, [&](Kernel& k, const Index& n) {
-        k.loop(width, [&](const Index& i) { body(k, n, i); });
-    });
-}
-
-/// out = weights x in + bias
-Task Network::layer(const std::string& name, const Array<float>& weights, const Array<float>& in,
-                    const Array<float>& out, const Task& previous) {
-    if (options_.mapping == Mapping::split) return split_layer(name, weights, in, out, previous);
-    const auto inputs = in.shape()[1];
-    return for_each(name, out.shape()[1],
-                    [&](Kernel& k, const Index& n, const Index& i) {
-                        Float sum = 0;
-                        k.loop(inputs, [&](const Index& j) { sum += weights(i, j) * in(n, j); });
-                        out(n, i) = sum + weights(i, inputs);
-                    })
-        .after(previous);
-}
-
-/// The same, with an instance for each piece of each dot product, and a second step that adds up the pieces.
-Task Network::split_layer(const std::string& name, const Array<float>& weights, const Array<float>& in,
-                          const Array<float>& out, const Task& previous) {
-    const auto inputs = in.shape()[1], outputs = out.shape()[1], parts = options_.parts;
-    const auto partial = program_.scratch(name + "_parts", {parts, outputs});
-    std::vector<Task> pieces;
+/// The same for one image, with an instance for each piece of each dot product, and a step that adds up the pieces.
+void add_split_dense(nn::Net& net, const std::string& name, const Tensor& weights, const Tensor& in,
+                     const Tensor& out, std::int64_t parts) {
+    const std::int64_t inputs = in.shape[0], outputs = out.shape[0];
+    const Tensor partial = net.buffers.add(Role::activation, name + "_parts", {parts, outputs}).permuted({1, 0});
     const auto add_pieces = [&](std::int64_t first, std::int64_t count, std::int64_t start, std::int64_t length) {
-        if (count == 0) return;
-        const auto piece = [&](Kernel& k, const Index& i, const Index& part) {
-            const Index from = start + part * length;
-            Float sum = 0;
-            k.loop(length, [&](const Index& j) { sum += weights(i, from + j) * in(0, from + j); });
-            partial(first + part, i) = sum;
+        const auto pieces = [&](const Tensor& rows) {
+            return rows.sliced(1, start, count * length).reshaped({outputs, count, length});
         };
-        pieces.push_back(graph_.parallel(name, {outputs, count}, piece).after(previous));
+        const nn::Reduction product{
+            .operands = {pieces(weights), pieces(in.with_axis(0, outputs))}, .kept = 2, .as_written = true};
+        nn::store(net, partial.sliced(1, first, count), nn::reduce(net, {name}, product));
     };
     // Where `parts` does not divide the inputs, the first pieces take one more each.
     const auto length = inputs / parts, longer = inputs % parts;
     add_pieces(0, longer, 0, length + 1);
     add_pieces(longer, parts - longer, longer * (length + 1), length);
-
-    return for_each(name + " sum", outputs,
-                    [&](Kernel& k, const Index& n, const Index& i) {
-                        Float sum = weights(i, inputs);
-                        k.loop(parts, [&](const Index& part) { sum += partial(part, i); });
-                        out(n, i) = sum;
-                    })
-        .after(pieces);
+    const nn::Reduction sum{
+        .operands = {partial}, .kept = 1, .start = weights.sliced(1, inputs, 1).permuted({0}), .as_written = true};
+    nn::store(net, out, nn::reduce(net, {name + " sum"}, sum));
 }
 
-/// p = e^(z - max z) / sum of e^(z - max z), which cannot overflow.
-void Network::softmax(Kernel& k, const Index& image) const {
-    Float largest = logits_(image, 0);
-    k.loop(1, classes, [&](const Index& i) { largest = max(largest, logits_(image, i)); });
-    Float sum = 0;
-    k.loop(classes, [&](const Index& i) {
-        const Float power = exp(logits_(image, i) - largest);
-        probabilities_(image, i) = power;
-        sum += power;
-    });
-    k.loop(classes, [&](const Index& i) { probabilities_(image, i) = probabilities_(image, i) / sum; });
+}  // namespace
+
+Network::Network(Program& program, const NetworkOptions& options) : program_(program), options_(options) {
+    nn::Arrays arrays(program, !all_at_once_);
+    nn::Net net(arrays, {.tile = {options.tile.rows, all_at_once_ ? options.tile.columns : 1},
+                         .phase = Phase::none,
+                         .rows_are_instances = all_at_once_});
+    const auto rows_of = [&](std::int64_t width) {
+        return all_at_once_ ? Shape{options.images, width} : Shape{width};
+    };
+    const Tensor hidden_weights = net.buffers.add(Role::parameter, "hidden_weights", {hidden_units, pixels + 1});
+    const Tensor output_weights = net.buffers.add(Role::parameter, "output_weights", {classes, hidden_units + 1});
+    const Tensor bytes = net.buffers.add(Role::input, "pixels", rows_of(pixels), ElementType::byte);
+    const Tensor input = net.buffers.add(Role::activation, "input", rows_of(pixels));
+    const Tensor hidden = net.buffers.add(Role::activation, "hidden", rows_of(hidden_units));
+    const Tensor logits = net.buffers.add(Role::activation, "logits", rows_of(classes));
+    const Tensor probabilities = net.buffers.add(Role::activation, "probabilities", rows_of(classes));
+    const auto add_layer = [&](const std::string& name, const Tensor& weights, const Tensor& in,
+                               const Tensor& out) {
+        if (options.mapping == Mapping::split) return add_split_dense(net, name, weights, in, out, options.parts);
+        add_dense(net, name, weights, in, out);
+    };
+
+    const nn::Formula scaled{[&](const nn::Operands& x) { return to_float(x.integer(0)) / options.pixel_scale; }};
+    nn::store(net, input, nn::apply(net, {"input"}, scaled, {value_of(net, bytes)}, ElementType::float32));
+    add_layer("hidden", hidden_weights, input, hidden);
+    nn::store(net, hidden, nn::apply(net, {"relu"}, nn::relu, {value_of(net, hidden)}));
+    add_layer("output", output_weights, hidden, logits);
+    nn::softmax(net, {"softmax"}, logits, probabilities);
+
+    graph_ = net.finish();
+    pixels_ = net.buffers.array<std::uint8_t>(bytes);
+    hidden_weights_ = net.buffers.array(hidden_weights);
+    output_weights_ = net.buffers.array(output_weights);
+    logits_ = net.buffers.array(logits);
+    probabilities_ = net.buffers.array(probabilities);
 }
 
 void Network::set_weights(std::span<const float> weights) {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "isa/program.hpp"
+#include "workloads/nn/net.hpp"
 
 namespace spansim::mnist {
 
@@ -13,6 +13,7 @@ struct NetworkOptions {
     std::int64_t images = 1;
     std::int64_t parts = 8;
     float pixel_scale = 255;
+    Tile tile = {};
 };
 
 /// Inference in the 784-1000-10 net, as a task graph.
@@ -30,16 +31,6 @@ public:
     void infer(const Fill& fill, const Collect& collect);
 
 private:
-    using ElementBody = std::function<void(Kernel&, const Index& image, const Index& element)>;
-
-    Array<float> activations(const std::string& name, std::int64_t width);
-    Task for_each(const std::string& name, std::int64_t width, const ElementBody& body);
-    Task layer(const std::string& name, const Array<float>& weights, const Array<float>& in,
-               const Array<float>& out, const Task& previous);
-    Task split_layer(const std::string& name, const Array<float>& weights, const Array<float>& in,
-                     const Array<float>& out, const Task& previous);
-    void softmax(Kernel& k, const Index& image) const;
-
     Program& program_;
     NetworkOptions options_;
     /// Under `image` one run holds all the images; otherwise the graph runs once for each.

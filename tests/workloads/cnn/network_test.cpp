@@ -11,6 +11,7 @@ namespace spansim::cnn {
 namespace {
 
 using namespace test;
+using nn::Loss;
 using reference::Example;
 
 Net random_net(Random& random, bool text) {
@@ -41,19 +42,24 @@ struct Computed {
     std::vector<std::vector<double>> gradients;
 };
 
-Computed compute(const Net& net, const Method& method, const Weights& weights, const std::vector<Example>& batch) {
+Computed compute(const Net& net, const NetworkOptions& options, const Weights& weights,
+                 const std::vector<Example>& batch) {
+    const auto features = [&](std::int64_t row, std::span<float> values) {
+        std::ranges::transform(file_order(net.input), values.begin(),
+                               [&](auto place) { return batch[row].features[place]; });
+    };
+    const Dataset data{std::ssize(batch), features, [&](std::int64_t row, std::span<float> values) {
+                           std::ranges::copy(batch[row].targets, values.begin());
+                       }};
     Program program;
-    // A batch short of the capacity, run twice: nothing may linger from the first run.
-    Network network(program, net, method, std::ssize(batch) + 1);
+    Network network(program, net, options);
+    // A batch short of the largest, run twice: nothing may linger from the first run.
+    network.batch_graph(data, data.rows + 1);
+    const nn::BatchGraph graph = network.batch_graph(data, data.rows);
     network.set_weights(weights);
-    auto input = program.write(network.input()).begin();
-    auto targets = program.write(network.targets()).begin();
-    for (const Example& example : batch) {
-        for (const auto place : file_order(net.input)) *input++ = static_cast<float>(example.features[place]);
-        targets = std::ranges::copy(example.targets, targets).out;
-    }
-    program.repeat(network.training_step(std::ssize(batch)), 2);
-    const auto losses = program.read(network.losses()).first(batch.size());
+    for (std::int64_t row = 0; row < data.rows; ++row) graph.load_row(row, row);
+    program.repeat(graph.graph, 2);
+    const auto losses = program.read(graph.losses).first(batch.size());
     return {{losses.begin(), losses.end()}, tensors_of(network.gradients())};
 }
 
@@ -70,8 +76,8 @@ void check_against_oracle(const Net& net, Loss loss, Random& random, const std::
         std::generate_n(std::back_inserter(example.targets), net.outputs(), [&] { return random.below(2); });
     }
     const auto expected = reference::evaluate(net, loss, tensors_of(weights), batch);
-    const Computed im2col = compute(net, {loss, Convolution::im2col}, weights, batch);
-    const Computed direct = compute(net, {loss, Convolution::direct}, weights, batch);
+    const Computed im2col = compute(net, {{loss}, Convolution::im2col}, weights, batch);
+    const Computed direct = compute(net, {{loss}, Convolution::direct}, weights, batch);
     CHECK(direct.losses == im2col.losses);
     for (const Computed& found : {im2col, direct}) {
         CHECK(relative_error(found.losses, expected.losses) < 1e-5);
@@ -105,7 +111,7 @@ TEST_CASE("cnn: losses and their gradients are right at logits of +-1e4") {
     const Net net{{{1, 1}, 1}, {}, {4}};
     const Weights logits{{{0, 0, 0, 0}, {1e4F, -1e4F, 1e4F, -1e4F}}};
     const auto at = [&](Loss loss, const std::vector<double>& targets) {
-        return compute(net, {loss}, logits, {{{0}, targets}});
+        return compute(net, {{loss}}, logits, {{{0}, targets}});
     };
     CHECK(at(Loss::bce, {1, 0, 1, 0}).losses[0] == 0);
     CHECK(at(Loss::bce, {1, 0, 0, 1}).losses[0] == 2e4 / 4);
@@ -117,7 +123,7 @@ TEST_CASE("cnn: losses and their gradients are right at logits of +-1e4") {
 }
 
 TEST_CASE("cnn: binary cross-entropy keeps its precision where it is tiny") {
-    const auto found = compute({{{1, 1}, 1}, {}, {2}}, {Loss::bce}, {{{0, 0}, {30, -30}}}, {{{0}, {1, 0}}});
+    const auto found = compute({{{1, 1}, 1}, {}, {2}}, {{Loss::bce}}, {{{0, 0}, {30, -30}}}, {{{0}, {1, 0}}});
     CHECK(found.losses[0] / std::exp(-30) == doctest::Approx(1));
 }
 

@@ -11,6 +11,7 @@ namespace spansim::cnn {
 namespace {
 
 using namespace test;
+using nn::Loss;
 using reference::Doubles;
 using reference::Example;
 
