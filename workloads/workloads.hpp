@@ -13,6 +13,7 @@ Workload mnist_workload();
 // These live in modules. Each has a fixed symbol, by which `load_workload` finds it.
 Workload cnn_workload() asm("spansim_workload_cnn");
 Workload mnist_train_workload() asm("spansim_workload_mnist_train");
+Workload onnx_workload() asm("spansim_workload_onnx");
 Workload graph_workload() asm("spansim_workload_graph");
 Workload openmp_workload() asm("spansim_workload_openmp");
 

@@ -20,6 +20,7 @@ int main(int argc, char** argv) {
             subject(mnist_workload(), side_by_side),
             in_module("cnn", "cnn", side_by_side),
             in_module("cnn", "mnist-train", side_by_side),
+            in_module("onnx", "onnx", side_by_side),
             in_module("graph", "graph", one_at_a_time),
             in_module("openmp", "openmp", one_at_a_time),
             Subject{{"traffic", std::string(traffic_summary), traffic_options(), {}}, run_traffic},

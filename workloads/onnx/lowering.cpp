@@ -1,0 +1,111 @@
+#include "workloads/onnx/lowering.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "isa/support/text.hpp"
+
+namespace spansim::onnx_model {
+
+std::vector<Datum> Lowering::add_nodes() {
+    for (const Outline::Entry& entry : outline_.nodes) {
+        const auto in_node = [&](const std::exception& error) {
+            return InputError(
+                fmt::format("node {} ({}): {}", quoted_excerpt(entry.label.name), entry.label.group, error.what()));
+        };
+        try {
+            add_node(entry);
+        } catch (const InputError& error) {
+            throw in_node(error);
+        } catch (const ProgramFault& fault) {
+            // Folding its constants went wrong, which is the model's fault.
+            throw in_node(fault);
+        }
+    }
+    std::vector<Datum> results;
+    for (const std::string& name : outline_.results) {
+        results.push_back(find(name));
+        expect(!results.back().clipped,
+               fmt::format("the output {} holds integers beyond 32 bits", quoted_excerpt(name)));
+        expect(results.back().type != NumberType::float64,
+               fmt::format("the output {} is float64, which is not supported", quoted_excerpt(name)));
+    }
+    return results;
+}
+
+Datum Lowering::find(const std::string& name) {
+    if (const auto found = values_.find(name); found != values_.end()) return found->second;
+    const proto::TensorProto* initializer = model_.initializer(name);
+    if (initializer == nullptr)
+        throw InputError(
+            fmt::format("{} is no input, no initializer and no output of an earlier node", quoted_excerpt(name)));
+    return values_[name] = as_parameter(name, constant_datum(net_, name, model_.tensor(*initializer)), true);
+}
+
+void Lowering::add_node(const Outline::Entry& entry) {
+    const proto::NodeProto& message = *entry.message;
+    const std::string& type = message.op_type();
+    // PyTorch stores equal weights once, and names each of the others by an Identity. They are trained apart.
+    if (const auto* original =
+            type == "Identity" && message.input_size() == 1 ? model_.initializer(message.input(0)) : nullptr) {
+        const std::string& name = message.output(0);
+        return define(name, as_parameter(name, constant_datum(net_, name, model_.tensor(*original)), true));
+    }
+
+    std::vector<std::optional<Datum>> inputs;
+    for (const std::string& name : message.input())
+        inputs.push_back(name.empty() ? std::optional<Datum>() : find(name));
+    const bool selects = entry.definition->kind == Operator::Kind::selecting && !inputs.empty() && inputs[0];
+    const auto is_clipped = [](const auto& input) { return input && input->clipped; };
+    const bool clipped = selects ? inputs[0]->clipped : type != "Shape" && std::ranges::any_of(inputs, is_clipped);
+    std::optional<Quantized> quantized;
+    if (selects && inputs[0]->quantized && inputs[0]->quantized->scales.size() == 1 &&
+        size_of(inputs[0]->quantized->type) == 1) {
+        quantized = inputs[0]->quantized;
+        inputs[0] = {quantized->integers, quantized->type};
+    }
+
+    Node node(model_, net_, findings, message, entry.label, std::move(inputs));
+    entry.definition->add(node);
+    std::vector<Datum> outputs = node.finish();
+    for (int i = 0; i < message.output_size(); ++i) {
+        const std::string& name = message.output(i);
+        const std::size_t readers = outline_.uses_of(name).size() + std::ranges::count(outline_.results, name);
+        if (name.empty() || readers == 0) continue;
+        if (i >= std::ssize(outputs))
+            throw InputError(fmt::format("its output {}, {}, is not supported", i + 1, quoted_excerpt(name)));
+        Datum output = outputs[i];
+        if (quantized) {
+            quantized->integers = output.value;
+            output = dequantized(node, *quantized);
+        }
+        output.clipped = output.clipped || (clipped && output.type == NumberType::int64);
+        if (readers > 1) output.rescaled = nullptr;
+        if (type == "Constant" || type == "ConstantOfShape") output = as_parameter(name, output, false);
+        if (!outline_.deferred.contains(name) && !output.value->is_literal())
+            tensor_of(net_, output.quantized ? output.quantized->integers : output.value);
+        define(name, std::move(output));
+    }
+}
+
+Datum Lowering::as_parameter(const std::string& name, Datum datum, bool is_stored) {
+    if (!net_.options.training || datum.type != NumberType::float32 ||
+        std::ranges::any_of(frozen_, [&](const std::string& start) { return name.starts_with(start); }))
+        return datum;
+    const auto kept = kept_in_training(outline_, name, datum.value->shape, is_stored);
+    if (!kept) return datum;
+    const Tensor start = tensor_of(net_, datum.value);
+    // An addend that holds -infinity, or stands in for it, is a mask.
+    const auto is_added = [&](const Outline::Use& use) { return outline_.nodes[use.node].label.group == "Add"; };
+    if (std::ranges::any_of(outline_.uses_of(name), is_added) &&
+        std::ranges::any_of(net_.buffers.numbers(start), [](double number) { return number < -1e30; }))
+        return datum;
+    const Tensor tensor = net_.buffers.add(nn::Role::parameter, name, start.shape, start.type, kept->order);
+    net_.buffers[tensor].differentiable = kept->is_trained;
+    parameters.push_back({name, tensor, start});
+    return {value_of(net_, tensor)};
+}
+
+}  // namespace spansim::onnx_model

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "workloads/onnx/operators.hpp"
+
+namespace spansim::onnx_model {
+
+/// What follows from a graph's names alone, whatever the shapes.
+struct Outline {
+    /// Takes the nodes that `results` depend on. Throws InputError, listing them all, if some are not supported.
+    Outline(const Model& model, std::vector<std::string> results);
+
+    struct Entry {
+        const proto::NodeProto* message;
+        const Operator* definition;
+        nn::Label label;  ///< no two have the same name
+    };
+    /// A node that reads a value, and at which of its inputs.
+    struct Use {
+        std::size_t node;
+        int input;
+    };
+
+    const std::vector<Use>& uses_of(const std::string& name) const;
+
+    std::vector<std::string> results;
+    std::vector<Entry> nodes;  ///< in the model's order
+    std::map<std::string, std::vector<Use>> uses;
+    /// Values that are left for their readers to compute: they have one reader, or readers that share one kernel.
+    std::set<std::string> deferred;
+};
+
+/// A value that training keeps from step to step.
+struct Kept {
+    bool is_trained = true;  ///< otherwise a running statistic, which its node updates
+    Axes order = {};         ///< in memory
+};
+
+/// Says whether a float constant of the model is kept, from the way in which nodes use it. `is_stored` says that it
+/// is an initializer or a copy of one; others count only if a layer takes them as its weights.
+std::optional<Kept> kept_in_training(const Outline& outline, const std::string& name, const Shape& shape,
+                                     bool is_stored);
+
+}  // namespace spansim::onnx_model
