@@ -187,14 +187,14 @@ TEST_CASE("bad files exit 2 with the cause, and leave output files alone") {
     CHECK(files.run("spansim run mnist --images images.gz --weights weights.txt --expect expected").status == 0);
     const std::string real = "--images images --weights weights.txt ";
     const std::pair<std::string, std::string> cases[] = {
-        {"--images labels --labels images", "labels: found an IDX file of labels, expected one of images"},
+        {"--images labels --labels images", "labels: found a list of labels, expected images"},
         {"--images cut.gz", "cut.gz: truncated"},
         {"--images tail.gz", "tail.gz: truncated"},
         {"--images claims", "claims 2000000 x 28 x 28 bytes of data, but it holds 9,408"},
-        {"--images absurd", "limit of 2 GiB"},
-        {"--images bomb.gz", "but it holds more"},
+        {"--images absurd", "absurd: truncated"},
+        {"--images bomb.gz", "but it holds 50,009,408"},
         {"--images small", "2 x 2 pixels, expected 28 x 28"},
-        {"--images expected", "magic number"},
+        {"--images expected", "expected: found text that starts '0,"},
         {"--images absent", "cannot read absent"},
         {"--data .", "found no t10k-images"},
         {"--weights short", "short: found 100 bytes, expected 3,180,040"},

@@ -7,7 +7,7 @@ set -euo pipefail
 
 seconds=${1:?usage: tests/fuzz/run.sh SECONDS [TARGET...]}
 shift
-[ $# -gt 0 ] || set -- settings machine list idx labels net text embeddings stg dot suite lock result mat
+[ $# -gt 0 ] || set -- settings machine list images npy labels net text embeddings stg dot suite lock result mat
 cd "$(dirname "$0")/../.."
 fuzzer=$PWD/build-fuzz/tests/fuzz/spansim_fuzz
 samples=tests/fuzz/samples
@@ -25,10 +25,12 @@ seed() {
     lock) cp configs/checks/openmp.lock.json "$2" ;;
     stg | mat) cp "$samples"/*."$1" "$2" ;;
     dot) cp "$samples"/*.dot configs/checks/*.dot "$2" ;;
-    idx)
-        printf '\0\0\10\1\0\0\0\3abc' >"$2/labels"
+    npy) printf '\223NUMPY\1\0\76\0%-62sabcdefgh' "{'descr': '>i2', 'fortran_order': True, 'shape': (1, 2, 2)}" >"$2/array" ;;
+    images)
         printf '\0\0\10\3\0\0\0\1\0\0\0\2\0\0\0\2abcd' >"$2/images"
-        gzip --force --keep --no-name "$2/labels" "$2/images"
+        printf 'label,a,b,c,d\n7,0,"1",2.0,255\n' >"$2/table"
+        gzip --force --keep --no-name "$2/images"
+        seed npy "$2"
         ;;
     *) echo "run.sh: no target is named $1" >&2 && exit 2 ;;
     esac

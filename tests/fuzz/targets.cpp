@@ -16,9 +16,11 @@
 #include "sim/study/check/suite.hpp"
 #include "sim/study/sweep/value_list.hpp"
 #include "workloads/cnn/net.hpp"
-#include "workloads/data/idx.hpp"
+#include "workloads/data/images.hpp"
 #include "workloads/data/labelled_text.hpp"
 #include "workloads/data/mat.hpp"
+#include "workloads/data/npy.hpp"
+#include "workloads/data/word_vectors.hpp"
 #include "workloads/graph/formats.hpp"
 #include "workloads/mnist/labels.hpp"
 
@@ -77,13 +79,17 @@ void fuzz_list(Input input) {
     for (const auto& value : list.samples()) require(!value.empty(), "no value is empty");
 }
 
-void fuzz_idx(Input input) {
-    try {
-        read_idx_labels(saved(input));
-    } catch (const InputError&) {
-        const IdxImages images = read_idx_images(saved(input));
-        require(std::ssize(images.pixels) == images.count * images.rows * images.columns, "every pixel is there");
-    }
+void fuzz_images(Input input) {
+    const Images images = read_images(saved(input), {2, 2}, MnistPart::test);
+    require(std::ssize(images.pixels) == 4 * images.count, "every pixel is there");
+    require(images.labels.empty() || std::ssize(images.labels) == images.count, "every image has a label, or none");
+}
+
+void fuzz_npy(Input input) {
+    const NumberArray array = parse_npy(input, "input");
+    require(read_back(npy_bytes(array), read_npy).bytes == array.bytes, "an array reads back as it was written");
+    require(std::ssize(array.floats()) == array.size(), "every value is there");
+    array.whole_numbers<std::int64_t>("input");
 }
 
 void fuzz_labels(Input input) {
@@ -102,7 +108,7 @@ void fuzz_text(Input input) {
             require(token >= 1 && token <= text.vocabulary.size(), "a token is in the vocabulary");
 }
 
-void fuzz_embeddings(Input input) { read_embeddings(saved(input), {{"the", 1}, {"of", 2}}, 3); }
+void fuzz_embeddings(Input input) { read_word_vectors(saved(input), {{"the", 1}, {"of", 2}}, 3); }
 
 template <auto read>
 void fuzz_graph(Input input) {
@@ -143,7 +149,8 @@ auto chosen_target() {
     const std::map<std::string, void (*)(Input)> targets{{"settings", fuzz_settings},
                                                          {"machine", fuzz_machine},
                                                          {"list", fuzz_list},
-                                                         {"idx", fuzz_idx},
+                                                         {"images", fuzz_images},
+                                                         {"npy", fuzz_npy},
                                                          {"labels", fuzz_labels},
                                                          {"net", fuzz_net},
                                                          {"text", fuzz_text},

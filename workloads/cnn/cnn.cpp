@@ -35,16 +35,6 @@ std::string input_path(const Arguments& arguments, const std::string& flag, cons
                     flag == "train" ? ", or count cycles without it: --timing-only --count ROWS" : ""));
 }
 
-/// The classes that a test file's labels are matched with.
-std::vector<std::string> test_classes(const DataFile& train, const DataFile& test, Outcome& outcome) {
-    if (train.labels_are_numbers == test.labels_are_numbers) return train.names;
-    if (train.labels_are_numbers)
-        throw InputError(fmt::format("{}: its labels are text, and cannot be matched with the numbers in {}",
-                                     test.path, train.path));
-    outcome.notes.push_back(fmt::format("The labels of {} are taken as class numbers, from 0.", test.path));
-    return class_numbers(std::ssize(train.names));
-}
-
 std::string normalization(const Arguments& arguments, const Net& net) {
     return arguments.has("normalize") ? arguments.text("normalize") : net.is_text() ? "none" : "center";
 }
@@ -101,9 +91,10 @@ void load_data(const Arguments& arguments, const NetConfig& config, bool values,
         throw InputError(fmt::format("{}: found {} different labels, but the net has {} outputs (full_neurons)",
                                      train.path, train.names.size(), job.net.outputs()));
     if (!test_path.empty()) {
-        DataFile test =
-            read_data_file({test_path, MnistPart::test, given("test-labels"), given("embeddings")}, job.net.input);
-        const auto classes = test_classes(train, test, outcome);
+        DataFile test = read_data_file(
+            {test_path, MnistPart::test, given("test-labels"), given("embeddings"), true, train.embedding},
+            job.net.input);
+        const auto classes = test_classes(train, test, outcome.notes);
         if (const auto unknown = unknown_labels(test, classes); !unknown.empty())
             outcome.notes.push_back(fmt::format("{} of the labels in {}, such as {}, are in no training row.",
                                                 unknown.size(), test.path, quoted_excerpt(unknown.front())));
@@ -139,11 +130,12 @@ Workload cnn_workload() {
             {Option::text("net",
                           fmt::format("a simpleNN config file, or {}", fmt::join(cnn::built_in_nets(), " or ")),
                           "kimcnn"),
-             Option::input_path("train", "training data: .mat, IDX images, a folder of MNIST's files, or text"),
+             Option::input_path(
+                 "train", "training data: .mat; images as IDX, CSV, .npz or a folder of MNIST's files; or text"),
              Option::input_path("test", "test data, likewise").asking_for_result(),
              Option::input_path("train-labels", "IDX labels, if not named after the training images"),
              Option::input_path("test-labels", "IDX labels, if not named after the test images"),
-             Option::input_path("embeddings", "word vectors, for text"),
+             Option::input_path("embeddings", "word vectors, for text: plain, gzip or zip"),
              Option::input_path("init", "a .mat file of weights to start from"),
              Option::output_path("save", "write the trained weights as a .mat file").replacing("init"),
              Option::choice("normalize",

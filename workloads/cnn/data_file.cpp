@@ -4,22 +4,19 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <map>
 #include <memory>
 
 #include "isa/support/error.hpp"
 #include "isa/support/text.hpp"
-#include "workloads/data/labelled_text.hpp"
+#include "workloads/data/file_start.hpp"
 #include "workloads/data/mat.hpp"
 #include "workloads/data/transpose.hpp"
+#include "workloads/data/word_vectors.hpp"
 
 namespace spansim::cnn {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// A RowWriter may be copied, and its data must not be.
 template <class Data>
@@ -50,7 +47,8 @@ DataFile labelled(const std::string& path, std::size_t rows, const LabelsOf& lab
 template <class Number>
 DataFile numbered(const std::string& path, const std::vector<Number>& labels) {
     // Adding 0 turns -0 into 0.
-    return labelled<double>(path, labels.size(), [&](std::size_t row) { return std::array{labels[row] + 0.0}; });
+    return labelled<double>(path, labels.size(),
+                            [&](std::size_t row) { return std::array{static_cast<double>(labels[row]) + 0.0}; });
 }
 
 std::string described(const Volume& input) {
@@ -62,7 +60,12 @@ DataFile read_mat_data(const DataRequest& request, const Volume& input) {
     const MatFile mat(request.path);
     const MatShape z = mat.shape("Z");
     const MatShape y = mat.shape("y");
-    if (z.columns != input.size())
+    // A sparse matrix that was made from a list of its entries ends at the last column that has one.
+    const bool is_short = z.columns < input.size() && mat.is_sparse("Z");
+    if (is_short && static_cast<std::uint64_t>(z.rows) > most_mat_values / input.size())
+        throw InputError(fmt::format("{}: Z would be {} x {}; the limit is {} values", request.path, z.rows,
+                                     input.size(), with_commas(most_mat_values)));
+    if (z.columns != input.size() && !is_short)
         throw InputError(fmt::format("{}: Z is {} x {}, but the net's input of {} needs {} columns", request.path,
                                      z.rows, z.columns, described(input), input.size()));
     if (y != MatShape{z.rows, 1} && y != MatShape{1, z.rows})
@@ -71,6 +74,7 @@ DataFile read_mat_data(const DataRequest& request, const Volume& input) {
     DataFile file = numbered(request.path, mat.read<double>("y"));
     if (!request.features) return file;
     auto matrix = mat.read<float>("Z");
+    matrix.resize(z.rows * input.size());
     transpose_in_place(matrix, file_order(input));
     file.features = [rows = shared(std::move(matrix))](std::int64_t row, std::span<float> values) {
         std::copy_n(rows->data() + row * values.size(), values.size(), values.begin());
@@ -78,36 +82,30 @@ DataFile read_mat_data(const DataRequest& request, const Volume& input) {
     return file;
 }
 
-/// train-images-idx3-ubyte.gz has its labels in train-labels-idx1-ubyte.gz.
-std::string labels_beside(const std::string& images) {
-    std::string name = fs::path(images).filename();
-    for (const auto& [from, to] : {std::pair{"images", "labels"}, {"idx3", "idx1"}})
-        if (const auto at = name.rfind(from); at != std::string::npos) name.replace(at, std::strlen(from), to);
-    const std::string labels = fs::path(images).replace_filename(name);
-    std::error_code absent;
-    return labels != images && fs::exists(labels, absent) ? labels : "";
-}
-
-DataFile read_idx_data(const DataRequest& request, MnistPaths paths, const Volume& input) {
-    const auto images = shared(read_idx_images(paths.images));
-    if (images->rows != input.plane.rows || images->columns != input.plane.columns || input.channels != 1)
-        throw InputError(fmt::format("{}: the images are {} x {} x 1, but the net's input is {}", paths.images,
-                                     images->rows, images->columns, described(input)));
-    if (!request.labels.empty()) paths.labels = request.labels;
-    if (paths.labels.empty())
-        throw InputError(paths.images +
-                         ": found no labels file of the same name with 'labels-idx1' for 'images-idx3'");
-    DataFile file = numbered(paths.images, read_idx_labels(paths.labels));
-    if (file.rows() != images->count || file.rows() == 0)
+DataFile read_image_data(const DataRequest& request, const Volume& input) {
+    const std::string labels = request.labels.empty() ? labels_beside(request.path) : request.labels;
+    const auto images = shared(
+        read_images(request.path, {input.plane.rows, input.plane.columns, input.channels}, request.part, labels));
+    if (images->labels.empty())
         throw InputError(
-            fmt::format("{}: found {} labels for the {} images of {}; expected one each, and at least one",
-                        paths.labels, file.rows(), images->count, paths.images));
+            images->path +
+            ": found no labels in it, nor a file of the same name with 'labels-idx1' for 'images-idx3'");
+    DataFile file = numbered(images->path, images->labels);
     if (!request.features) return file;
     file.features = [images, order = file_order(input)](std::int64_t row, std::span<float> values) {
-        const std::uint8_t* pixels = images->pixels.data() + row * values.size();
-        for (std::size_t i = 0; i < values.size(); ++i) values[i] = pixels[order[i]];
+        const char* pixels = images->pixels.data() + row * values.size();
+        for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<std::uint8_t>(pixels[order[i]]);
     };
     return file;
+}
+
+/// Gives each token its word's number in `vocabulary`, or 0 if it has none.
+void renumber_tokens(LabelledText& text, const Vocabulary& vocabulary) {
+    std::vector<std::uint32_t> numbers(text.vocabulary.size() + 1);
+    for (const auto& [word, number] : text.vocabulary)
+        if (const auto known = vocabulary.find(word); known != vocabulary.end()) numbers[number] = known->second;
+    for (auto& row : text.rows)
+        for (auto& token : row.tokens) token = numbers[token];
 }
 
 DataFile read_text_data(const DataRequest& request, const Volume& input) {
@@ -120,33 +118,39 @@ DataFile read_text_data(const DataRequest& request, const Volume& input) {
     if (file.names.empty()) throw InputError(request.path + ": no row has a label");
     if (!request.features) return file;
     if (request.embeddings.empty()) throw InputError(request.path + ": text needs --embeddings FILE");
-    const auto table = shared(read_embeddings(request.embeddings, text.vocabulary, input.channels));
-    file.features = [table, rows = shared(std::move(text.rows)), width = input.channels](std::int64_t row,
-                                                                                         std::span<float> values) {
+    if (request.embedding) {
+        renumber_tokens(text, request.embedding->vocabulary);
+        file.embedding = request.embedding;
+    } else {
+        auto vectors = read_word_vectors(request.embeddings, text.vocabulary, input.channels);
+        file.embedding = shared(Embedding{std::move(text.vocabulary), std::move(vectors)});
+    }
+    file.features = [embedding = file.embedding, rows = shared(std::move(text.rows)), width = input.channels](
+                        std::int64_t row, std::span<float> values) {
         auto out = values.begin();
-        for (const auto token : (*rows)[row].tokens) out = std::copy_n(table->data() + token * width, width, out);
+        for (const auto token : (*rows)[row].tokens)
+            out = std::copy_n(embedding->vectors.data() + token * width, width, out);
         std::fill(out, values.end(), 0.0F);
     };
     return file;
 }
 
-/// An IDX file starts with a zero byte, or with gzip's mark.
-bool is_idx(const std::string& path) {
-    const int first = std::ifstream(path, std::ios::binary).get();
-    return first == 0 || first == 0x1f;
+bool holds_text(const DataRequest& request, const Volume& input) {
+    const std::string start = first_bytes(request.path);
+    std::error_code absent;
+    if (std::filesystem::is_directory(request.path, absent) || !request.labels.empty() ||
+        is_binary_image_file(start))
+        return false;
+    if (!request.embeddings.empty()) return true;
+    const bool is_table = lower_case(request.path).ends_with(".csv") && start.find('\t') == std::string::npos;
+    return input.plane.rows == 1 && !is_table;
 }
 
 }  // namespace
 
 DataFile read_data_file(const DataRequest& request, const Volume& input) {
-    const std::string& path = request.path;
-    std::error_code absent;
-    if (fs::is_directory(path, absent)) return read_idx_data(request, find_mnist_files(path, request.part), input);
-    if (!request.labels.empty()) return read_idx_data(request, {path, request.labels}, input);
-    if (lower_case(path).ends_with(".mat")) return read_mat_data(request, input);
-    if (fs::is_regular_file(path, absent) && is_idx(path))
-        return read_idx_data(request, {path, labels_beside(path)}, input);
-    return read_text_data(request, input);
+    if (request.labels.empty() && lower_case(request.path).ends_with(".mat")) return read_mat_data(request, input);
+    return holds_text(request, input) ? read_text_data(request, input) : read_image_data(request, input);
 }
 
 std::vector<std::int32_t> file_order(const Volume& input) {

@@ -1,10 +1,14 @@
 #include "workloads/cnn/dataset.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <memory>
 #include <unordered_map>
 
+#include "isa/support/error.hpp"
 #include "isa/support/random.hpp"
+#include "isa/support/text.hpp"
 
 namespace spansim::cnn {
 namespace {
@@ -63,6 +67,21 @@ std::vector<std::string> class_numbers(std::int64_t count) {
     std::vector<std::string> names(count);
     for (std::int64_t i = 0; i < count; ++i) names[i] = std::to_string(i);
     return names;
+}
+
+std::vector<std::string> test_classes(const DataFile& train, const DataFile& test,
+                                      std::vector<std::string>& notes) {
+    const auto are_numerals = [](const DataFile& file) { return std::ranges::all_of(file.names, parse_integer); };
+    if (train.labels_are_numbers && !test.labels_are_numbers && !are_numerals(test))
+        throw InputError(fmt::format("{}: its labels are text, and cannot be matched with the numbers in {}",
+                                     test.path, train.path));
+    // Text's labels may be numerals, as class numbers are, but also as some of the training labels are.
+    const bool are_class_numbers =
+        test.labels_are_numbers || (are_numerals(test) && !are_numerals(train) &&
+                                    unknown_labels(test, train.names).size() == test.names.size());
+    if (train.labels_are_numbers || !are_class_numbers) return train.names;
+    notes.push_back(fmt::format("The labels of {} are taken as class numbers, from 0.", test.path));
+    return class_numbers(std::ssize(train.names));
 }
 
 std::vector<std::string> unknown_labels(const DataFile& file, const std::vector<std::string>& classes) {

@@ -20,6 +20,10 @@ Dataset classified(DataFile file, const std::vector<std::string>& classes);
 /// The labels "0", "1", ...
 std::vector<std::string> class_numbers(std::int64_t count);
 
+/// The classes that a test file's labels are matched with: the training labels, or class numbers, which adds a
+/// note.
+std::vector<std::string> test_classes(const DataFile& train, const DataFile& test, std::vector<std::string>& notes);
+
 /// The labels of a file that are not among `classes`.
 std::vector<std::string> unknown_labels(const DataFile& file, const std::vector<std::string>& classes);
 

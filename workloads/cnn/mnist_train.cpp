@@ -40,14 +40,6 @@ void write_course_weights(OutputFile& file, const Net& net, const Weights& weigh
     file.write(mnist::weights_file(values));
 }
 
-bool has_test_set(const std::string& folder) {
-    try {
-        return !find_mnist_files(folder, MnistPart::test).labels.empty();
-    } catch (const InputError&) {
-        return false;
-    }
-}
-
 Dataset read_digits(const Arguments& arguments, const Net& net, MnistPart part) {
     DataFile file = read_data_file({arguments.text("data"), part}, net.input);
     const auto digits = class_numbers(mnist::classes);
@@ -67,9 +59,8 @@ Outcome run_mnist_train(Program& program, const Arguments& arguments) {
     if (arguments.has("init")) job.init = read_course_weights(arguments.text("init"), net);
     if (arguments.has("data")) {
         const std::string& folder = arguments.text("data");
-        find_mnist_files(folder, MnistPart::train);  // Refuses anything but such a folder.
         job.train = read_digits(arguments, net, MnistPart::train);
-        if (!has_test_set(folder))
+        if (!has_test_set(folder, {side, side}))
             outcome.notes.push_back(
                 fmt::format("{} has no test images with labels, so there is no accuracy.", folder));
         else if (program.computes_values())
@@ -85,7 +76,8 @@ Outcome run_mnist_train(Program& program, const Arguments& arguments) {
 Workload mnist_train_workload() {
     return {"mnist-train", "training the 784-1000-10 net whose weights `mnist` reads",
             cnn::with_training_options(
-                {Option::input_path("data", "a folder with MNIST's four files").asking_for_result(),
+                {Option::input_path("data", "a folder with MNIST's files, Keras's .npz or Kaggle's CSV")
+                     .asking_for_result(),
                  Option::output_path("save", "write the trained weights, for mnist --weights").replacing("init"),
                  Option::input_path("init", "such a weights file to start from"),
                  Option::number("pixel-scale", "pixels are divided by this", 255, 1e-6, 1e6)},

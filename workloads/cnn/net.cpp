@@ -10,6 +10,7 @@
 #include "isa/support/files.hpp"
 #include "isa/support/text.hpp"
 #include "workloads/data/assignments.hpp"
+#include "workloads/data/file_start.hpp"
 
 namespace spansim::cnn {
 namespace {
@@ -90,6 +91,29 @@ Net net_of(const Assignments& config) {
     return net;
 }
 
+/// Refuses what other tools describe a net with, such as an ONNX model or a table of layers.
+std::string read_config(const std::string& path) {
+    const auto refuse = [&](std::string_view start) {
+        throw InputError(
+            fmt::format("{}: found {}; --net takes a simpleNN config, with lines such as 'L = 4', or one of {}. "
+                        "For other nets, export an ONNX model and give it to the workload onnx",
+                        path, file_start(start), fmt::join(built_in_nets(), ", ")));
+    };
+    if (const std::string start = first_bytes(path);
+        start.find('\0') != std::string::npos || lower_case(path).ends_with(".onnx"))
+        if (!start.starts_with("\xFF\xFE")) refuse(start);
+    std::string text = read_text(path, mebibyte);
+    LineReader lines(text);
+    while (const auto line = lines.next()) {
+        const std::string_view statement = trim(line->substr(0, line->find_first_of("%#;")));
+        if (statement.empty()) continue;
+        const std::size_t equals = statement.find('=');
+        if (equals == std::string_view::npos || words(statement.substr(0, equals)).size() != 1) refuse(text);
+        break;
+    }
+    return text;
+}
+
 }  // namespace
 
 std::vector<WeightShape> Net::weight_shapes() const {
@@ -116,7 +140,7 @@ NetConfig load_net(const std::string& name_or_path) {
         throw InputError(fmt::format("--net: found '{}', expected a config file or one of {}{}", name_or_path,
                                      fmt::join(built_in_nets(), ", "), suggestion(name_or_path, built_in_nets())));
     const Assignments config(
-        name_or_path, preset != presets().end() ? preset->second : read_text(name_or_path, mebibyte),
+        name_or_path, preset != presets().end() ? preset->second : read_config(name_or_path),
         {"L", "LC", "LF", "wd_input", "ht_input", "ch_input", "wd_pad_added", "wd_filter", "strides",
          "wd_subimage_pool", "full_neurons", "training_mat", "test_mat", "init_weight_mat"});
     const auto path = [&](const std::string& key) { return config.has(key) ? config.text(key) : ""; };

@@ -4,10 +4,19 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 
 #include "isa/support/text.hpp"
 
 namespace spansim {
+
+std::string first_bytes(const std::string& path) {
+    if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) return "";
+    std::string bytes(4096, '\0');
+    bytes.resize(std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)).gcount());
+    return bytes;
+}
 
 std::string file_start(std::string_view bytes) {
     if (bytes.empty()) return "an empty file";

@@ -1,6 +1,6 @@
 #pragma once
 
-// LibMultiLabel's text data, and word embeddings. Errors throw InputError.
+// LibMultiLabel's text data. Errors throw InputError.
 
 #include <cstdint>
 #include <string>
@@ -23,11 +23,7 @@ struct LabelledText {
 };
 
 /// Lines of `[id TAB] labels TAB text`, up to 1 GiB. Tokens are lower-cased runs of word characters that are not
-/// all digits; a row keeps its first `length`.
+/// all digits; a row keeps its first `length`, and the vocabulary has them all.
 LabelledText read_labelled_text(const std::string& path, std::int64_t length);
-
-/// Lines of `word v1 ... vd`, up to 2 GiB. Gives `dimension` values for each word number, from 0; they are zeros
-/// for 0 and for words that the file lacks.
-std::vector<float> read_embeddings(const std::string& path, const Vocabulary& vocabulary, std::int64_t dimension);
 
 }  // namespace spansim

@@ -17,13 +17,13 @@
 
 #include "isa/support/error.hpp"
 #include "isa/support/text.hpp"
+#include "workloads/data/file_start.hpp"
 #include "workloads/data/mat_envelope.hpp"
 #include "workloads/data/on_demand.hpp"
 
 namespace spansim {
 namespace {
 
-constexpr std::uint64_t most_values = std::uint64_t{1} << 30;
 constexpr std::uint64_t best_deflate_ratio = 1032;
 
 using File = std::unique_ptr<mat_t, decltype(&Mat_Close)>;
@@ -131,9 +131,9 @@ struct MatFile::Source {
         const auto rows = variable->dims[0];
         const auto columns = variable->dims[1];
         if (rows == 0 || columns == 0) refuse(name + " is empty");
-        if (rows > most_values / columns)
+        if (rows > most_mat_values / columns)
             refuse(fmt::format("{} is {} x {}; the limit is {} values", name, rows, columns,
-                               with_commas(most_values)));
+                               with_commas(most_mat_values)));
         if (kind != MAT_C_SPARSE && rows * columns > bytes * best_deflate_ratio) refuse_damage();
         return variable;
     }
@@ -151,7 +151,9 @@ MatFile::MatFile(const std::string& path) : source_(std::make_unique<Source>()) 
     const auto version = source_->file ? MATIO(Mat_GetVersion)(source_->file.get()) : MAT_FT_UNDEFINED;
     // Version 4 has no mark to tell it from other files by, and matio misreports its sparse matrices' shapes.
     if (version != MAT_FT_MAT5 && version != MAT_FT_MAT73)
-        source_->refuse("not a .mat file of version 5 to 7.3; expected what MATLAB's or Octave's save -v7 writes");
+        source_->refuse(
+            fmt::format("{}not a .mat file of version 5 to 7.3; expected what MATLAB's or Octave's save -v7 writes",
+                        S_ISREG(status.st_mode) ? "found " + file_start(first_bytes(path)) + ", " : ""));
     if (version != MAT_FT_MAT5) return;
     auto envelopes = mat_envelopes(path, source_->bytes);
     if (!envelopes) source_->refuse_damage();
@@ -166,6 +168,8 @@ MatShape MatFile::shape(const std::string& name) const {
     const auto variable = source_->matrix(name);
     return {static_cast<std::int64_t>(variable->dims[0]), static_cast<std::int64_t>(variable->dims[1])};
 }
+
+bool MatFile::is_sparse(const std::string& name) const { return source_->matrix(name)->class_type == MAT_C_SPARSE; }
 
 template <class Number>
 std::vector<Number> MatFile::read(const std::string& name) const {

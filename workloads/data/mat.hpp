@@ -18,7 +18,9 @@ struct MatShape {
     bool operator==(const MatShape&) const = default;
 };
 
-/// Reads real matrices of any numeric class, full or sparse, of up to 2^30 values. Errors throw InputError.
+inline constexpr std::uint64_t most_mat_values = std::uint64_t{1} << 30;
+
+/// Reads real matrices of any numeric class, full or sparse. Errors throw InputError.
 class MatFile {
 public:
     explicit MatFile(const std::string& path);
@@ -27,6 +29,7 @@ public:
     bool has(const std::string& name) const;
     /// Reads none of the values.
     MatShape shape(const std::string& name) const;
+    bool is_sparse(const std::string& name) const;
 
     /// The values, column-major, as float or double; all are finite. A full matrix is converted as it is read, so
     /// it is never held twice.

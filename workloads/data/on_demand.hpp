@@ -24,4 +24,4 @@ inline void* function_on_demand(const std::string& library_name, const char* nam
 #define SPANSIM_ON_DEMAND(library, function, format) \
     reinterpret_cast<decltype(&(function))>(spansim::function_on_demand(library, #function, format))
 #define MATIO(function) SPANSIM_ON_DEMAND(SPANSIM_MATIO_LIBRARY, function, ".mat")
-#define ZIP(function) SPANSIM_ON_DEMAND(SPANSIM_ZIP_LIBRARY, function, ".npz")
+#define ZIP(function) SPANSIM_ON_DEMAND(SPANSIM_ZIP_LIBRARY, function, ".npz and .zip")

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "isa/workload.hpp"
-#include "workloads/data/idx.hpp"
+#include "workloads/data/images.hpp"
 #include "workloads/mnist/labels.hpp"
 
 namespace spansim::mnist {
@@ -11,8 +11,7 @@ namespace spansim::mnist {
 /// The files that a run of `mnist` names, checked against each other. What was not given is empty.
 struct Inputs {
     std::int64_t count = 0;  ///< images to run
-    IdxImages images;
-    std::vector<std::uint8_t> labels;
+    Images images;
     std::vector<float> weights;
     std::optional<LabelsFile> expected;
 };

@@ -57,7 +57,7 @@ public:
         digest_.add(label);
         if (predictions_) predictions_->write(fmt::format("{},{}\n", sample, label));
         if (probabilities_) probabilities_->write(fmt::format("{},{}\n", sample, fmt::join(probabilities, ",")));
-        if (!inputs_.labels.empty() && inputs_.labels[image_] == label) ++correct_;
+        if (!inputs_.images.labels.empty() && inputs_.images.labels[image_] == label) ++correct_;
         if (inputs_.expected && inputs_.expected->labels[image_] != label && ++mismatches_ <= named_mismatches)
             first_mismatches_.push_back(
                 fmt::format("image {} gave {}, expected {}", sample, label, inputs_.expected->labels[image_]));
@@ -65,7 +65,7 @@ public:
     }
 
     void report(const Arguments& arguments, Outcome& outcome) {
-        if (!inputs_.labels.empty() && !inputs_.weights.empty())
+        if (!inputs_.images.labels.empty() && !inputs_.weights.empty())
             outcome.results.push_back({"accuracy", static_cast<double>(correct_) / static_cast<double>(image_)});
         if (inputs_.expected) outcome.results.push_back({"mismatches", mismatches_});
         outcome.results.push_back({"predictions_digest", digest_.value()});
@@ -135,9 +135,10 @@ Workload mnist_workload() {
     return {
         "mnist",
         "inference in a 784-1000-10 net on MNIST digits",
-        {Option::input_path("data", "folder with MNIST's t10k images and labels").asking_for_result(),
-         Option::input_path("images", "IDX file of images, plain or gzip"),
-         Option::input_path("labels", "IDX file of their true labels, for the accuracy").asking_for_result(),
+        {Option::input_path("data", "a folder with MNIST's test images and labels").asking_for_result(),
+         Option::input_path("images", "a file of images: IDX, Kaggle's CSV, Keras's .npz or .npy"),
+         Option::input_path("labels", "an IDX or .npy file of their true labels, for the accuracy")
+             .asking_for_result(),
          Option::input_path("weights", "795,010 binary floats, each neuron's bias after its weights"),
          Option::input_path("expect", "lines of 'sample,label' that the predictions must match")
              .asking_for_result(),

@@ -168,20 +168,79 @@ TEST_CASE("cnn: a test row is right if its best class is among its labels") {
     CHECK_CONTAINS(refusal(flags), "cannot be matched");
 }
 
+TEST_CASE("cnn: numerals as test labels are class numbers, unless the training labels have them") {
+    const Folder folder;
+    const auto accuracy = [&](const char* train_text, const char* test_text) {
+        return train({{"net", folder.write("n.config", text_config)},
+                      {"train", folder.write("train.txt", train_text)},
+                      {"test", folder.write("test.txt", test_text)},
+                      {"embeddings", folder.write("e.txt", "up 1 0\ndown 0 1\n")},
+                      {"epochs", "100"},
+                      {"lr", "1"}})
+            .accuracy();
+    };
+    CHECK(accuracy("b\tup up\na\tdown down\n", "1\tup up\n0\tdown down\n") == 1);
+    CHECK(accuracy("1\tup up\n2\tdown down\n", "1\tup up\n2\tdown down\n") == 1);
+    CHECK(accuracy("1\tup up\nother\tdown down\n", "1\tup up\n") == 1);
+}
+
+TEST_CASE("cnn: test text has vectors only for the training text's words, those past a row's end among them") {
+    const Folder folder;
+    const Volume input{{2, 1}, 1};
+    const auto vectors = folder.write("e.txt", "up 1\ndown 2\nlate 3\nnew 4\n");
+    const DataFile training =
+        read_data_file({.path = folder.write("train.txt", "a\tup down late\n"), .embeddings = vectors}, input);
+    const DataFile testing = read_data_file(
+        {.path = folder.write("test.txt", "a\tnew late\n"), .embeddings = vectors, .embedding = training.embedding},
+        input);
+    CHECK(row_of(testing.features, 0, 2) == Values{0, 3});
+}
+
+TEST_CASE("cnn: a sparse matrix may lack its last columns") {
+    const std::string path = source_path("tests/fuzz/samples/sparse.mat");
+    const MatShape z = MatFile(path).shape("Z");
+    const DataFile whole = read_data_file({path}, {{z.columns, 1}, 1});
+    const DataFile padded = read_data_file({path}, {{z.columns + 2, 1}, 1});
+    for (std::int64_t row = 0; row < z.rows; ++row) {
+        Values expected = row_of(whole.features, row, z.columns);
+        expected.resize(z.columns + 2);
+        CHECK(row_of(padded.features, row, z.columns + 2) == expected);
+    }
+}
+
+TEST_CASE("cnn: a net in another tool's format is refused with what --net takes") {
+    const Folder folder;
+    for (const std::string& text :
+         {std::string("Layer, Height, Width\nconv, 8, 8\n"), std::string("{\"layers\": []}"),
+          std::string("<?xml version=\"1.0\"?>"), std::string("\x08\x07\0\0", 4)})
+        CHECK_CONTAINS(refusal({{"net", folder.write("net", text)}}), "--net takes a simpleNN config");
+}
+
 TEST_CASE("cnn: IDX images find their labels, and are stored column by column") {
     const Folder folder;
     const auto images = folder.write("my-images.idx3", idx({1, 2, 3}, "\1\2\3\4\5\6"));
     const auto read = [&](const DataRequest& request, std::int64_t columns = 3) {
         return read_data_file(request, {{columns, 2}, 1});
     };
-    CHECK_CONTAINS(message_of<InputError>([&] { read({images}); }), "found no labels file");
+    CHECK_CONTAINS(message_of<InputError>([&] { read({images}); }), "found no labels");
     folder.write("my-labels.idx1", idx({1}, "\7"));
     CHECK(row_of(read({images}).features, 0, 6) == Values{1, 4, 2, 5, 3, 6});
     CHECK(read({images}).names == std::vector<std::string>{"7"});
-    CHECK_CONTAINS(message_of<InputError>([&] { read({images}, 4); }), "the images are 2 x 3 x 1");
+    CHECK_CONTAINS(message_of<InputError>([&] { read({images}, 4); }),
+                   "found images of 2 x 3 pixels, expected 2 x 4");
     CHECK_CONTAINS(
         message_of<InputError>([&] { read({.path = images, .labels = folder.write("two", idx({2}, "\1\2"))}); }),
-        "found 2 labels for the 1 images");
+        "found 2 labels, expected 1");
+}
+
+TEST_CASE("mnist-train: a table of images trains, and is not also its own test set") {
+    const Folder folder;
+    std::string row = "7";
+    for (int pixel = 0; pixel < 784; ++pixel) row += pixel == 5 ? ",51" : ",0";
+    const Flags flags{{"data", folder.write("train.csv", row)}, {"epochs", "3"}};
+    CHECK_CONTAINS(train(mnist_train_workload(), flags).outcome.notes.at(0), "no test images");
+    folder.write("test.csv", row);
+    CHECK(train(mnist_train_workload(), {{"data", folder.path()}, {"epochs", "3"}}).accuracy() == 1);
 }
 
 TEST_CASE("mnist-train: weights are read and saved neuron by neuron, with pixels row by row") {

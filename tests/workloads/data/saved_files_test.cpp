@@ -4,6 +4,7 @@
 #include "tests/support/support.hpp"
 #include "workloads/data/labelled_text.hpp"
 #include "workloads/data/mat.hpp"
+#include "workloads/data/word_vectors.hpp"
 #include "workloads/mnist/labels.hpp"
 
 namespace spansim {
@@ -52,7 +53,7 @@ TEST_CASE("data files: a line past the limit is refused before it is split") {
     const std::string message = "long:1: longer than the limit of ";
     CHECK_CONTAINS(message_of<InputError>([&] { mnist::read_labels_file(path); }), message + "10,000 bytes");
     CHECK_CONTAINS(message_of<InputError>([&] { read_labelled_text(path, 9); }), message + "16,777,216 bytes");
-    CHECK_CONTAINS(message_of<InputError>([&] { read_embeddings(path, {{"the", 1}}, 1); }), message);
+    CHECK_CONTAINS(message_of<InputError>([&] { read_word_vectors(path, {{"the", 1}}, 1); }), message);
 }
 
 }  // namespace
