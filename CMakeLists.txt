@@ -24,7 +24,7 @@ if(SPANSIM_FUZZ)
     add_compile_options(-fsanitize=fuzzer-no-link,float-cast-overflow)
 endif()
 
-find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options graph)
+find_package(Boost 1.74 REQUIRED CONFIG COMPONENTS program_options)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)

@@ -71,7 +71,9 @@ std::vector<std::string> class_numbers(std::int64_t count) {
 
 std::vector<std::string> test_classes(const DataFile& train, const DataFile& test,
                                       std::vector<std::string>& notes) {
-    const auto are_numerals = [](const DataFile& file) { return std::ranges::all_of(file.names, parse_integer); };
+    const auto are_numerals = [](const DataFile& file) {
+        return std::ranges::all_of(file.names, [](const auto& name) { return parse_integer(name).has_value(); });
+    };
     if (train.labels_are_numbers && !test.labels_are_numbers && !are_numerals(test))
         throw InputError(fmt::format("{}: its labels are text, and cannot be matched with the numbers in {}",
                                      test.path, train.path));

@@ -1,1 +1,1 @@
-spansim_module(graph Boost::graph)
+spansim_module(graph PkgConfig::libcgraph)

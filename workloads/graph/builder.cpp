@@ -55,6 +55,17 @@ void refuse(const std::string& path, std::size_t line, std::string_view problem)
     throw InputError(fmt::format("{}:{}: {}", path, line, problem));
 }
 
+void refuse_other_formats(const std::string& path, std::string_view text) {
+    const std::string_view start = trim(text.substr(0, 4096));
+    const auto has = [&](std::string_view part) { return start.find(part) != std::string_view::npos; };
+    std::string_view format;
+    if (start.starts_with('<'))
+        format = has("<adag") ? "a Pegasus DAX workflow (XML)" : has("<graphml") ? "GraphML (XML)" : "XML or HTML";
+    if (start.starts_with('{') || start.starts_with('[')) format = "JSON";
+    if (!format.empty())
+        refuse(path, 1, fmt::format("found {}, which spansim does not read; expected DOT or STG", format));
+}
+
 GraphBuilder::GraphBuilder(Recorder& recorder, std::string path, std::size_t tasks, std::size_t edges)
     : recorder_(recorder), path_(std::move(path)) {
     if (tasks > most_steps) shared_step_ = recorder.step({"tasks", Phase::none, ""});

@@ -15,6 +15,9 @@ inline constexpr std::size_t most_steps = 200;
 /// Throws InputError: "PATH:LINE: problem".
 [[noreturn]] void refuse(const std::string& path, std::size_t line, std::string_view problem);
 
+/// Throws InputError, which names the format, if a text is XML or JSON.
+void refuse_other_formats(const std::string& path, std::string_view text);
+
 /// Records the tasks of a file, whatever its format.
 class GraphBuilder {
 public:

@@ -9,10 +9,11 @@
 
 namespace spansim::graph_file {
 
-/// The Standard Task Graph format: n, then n + 2 records "id cost predecessor-count predecessors...".
+/// The Standard Task Graph format: n, then n + 2 records "id cost predecessor-count predecessors...", or n if that
+/// counts the entry and the exit.
 Outcome read_stg(const std::string& path, Recorder& recorder);
 
-/// A Graphviz digraph whose nodes give their cycles in `size`.
+/// A Graphviz digraph whose nodes give their cycles in `size`, or one that another tool wrote.
 Outcome read_dot(const std::string& path, Recorder& recorder);
 
 }  // namespace spansim::graph_file

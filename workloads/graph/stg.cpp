@@ -75,6 +75,7 @@ private:
 
 Outcome read_stg(const std::string& path, Recorder& recorder) {
     const std::string text = read_text(path, largest_stg_file);
+    refuse_other_formats(path, text);
     Numbers numbers(path, text);
     const std::uint64_t stated =
         numbers.take(0, most_tasks, [] { return "the number of tasks, from 0 to " + with_commas(most_tasks); });
@@ -89,7 +90,12 @@ Outcome read_stg(const std::string& path, Recorder& recorder) {
     GraphBuilder builder(recorder, path, std::min(last + 1, most_numbers), std::min(most_stg_edges, most_numbers));
     std::vector<TaskId> predecessors;
     std::uint64_t edges = 0;
-    for (std::uint64_t id = 0; id <= last; ++id) {
+    // Some published files count the entry and the exit among their tasks. They differ from a file that was cut
+    // short in that they end with an exit: a task of no cost that follows others, and that nothing comes after.
+    bool is_at_exit = false;
+    TaskId latest_predecessor = 0;
+    std::uint64_t id = 0;
+    for (; id <= last && !(id == stated && is_at_exit && numbers.ended()); ++id) {
         const std::size_t line = numbers.line();
         numbers.take(id, id, [&] { return fmt::format("the record of task {} ({})", id, numbering()); });
         const Cycles cost = numbers.take(0, largest_cost, [&] {
@@ -113,6 +119,10 @@ Outcome read_stg(const std::string& path, Recorder& recorder) {
                                "'id cost count predecessors...', with no communication costs",
                                id, count));
 
+        for (const TaskId predecessor : predecessors)
+            latest_predecessor = std::max(latest_predecessor, predecessor);
+        is_at_exit = cost == 0 && count > 0 && latest_predecessor < id;
+
         const InstanceRange instance{builder.costing(cost), 1};
         builder.add(std::to_string(id), line, {}, {&instance, 1}, predecessors);
     }
@@ -120,7 +130,7 @@ Outcome read_stg(const std::string& path, Recorder& recorder) {
     builder.run();
 
     Outcome outcome;
-    outcome.results = {{"tasks", static_cast<std::int64_t>(last + 1)}, {"edges", static_cast<std::int64_t>(edges)}};
+    outcome.results = {{"tasks", static_cast<std::int64_t>(id)}, {"edges", static_cast<std::int64_t>(edges)}};
     outcome.assumptions.emplace_back("free communication");
     return outcome;
 }

@@ -31,6 +31,13 @@ TEST_CASE("an STG predecessor may come later in the file") {
     CHECK(read_stg("2\n0 0 0\n1 5 1 2\n2 7 1 0\n3 0 1 1\n") == "0:0 1:5<2 2:7<0 3:0<1");
 }
 
+TEST_CASE("an STG file may count its entry and exit, but may not be cut short") {
+    CHECK(read_stg("4\n0 0 0\n1 30 1 0\n2 50 1 0\n3 0 2 1 2\n# end\n") == "0:0 1:30<0 2:50<0 3:0<1<2");
+    for (const char* text :
+         {"4\n0 0 0\n1 30 1 0\n2 50 1 0\n3 7 2 1 2\n", "4\n0 0 0\n1 30 1 5\n2 50 1 0\n3 0 2 1 2\n"})
+        CHECK_CONTAINS(stg_refusal(text), "found the end of the file; expected the record of task 4");
+}
+
 TEST_CASE("a bad STG file is refused with its line") {
     const std::pair<const char*, const char*> cases[] = {
         {"", "g:1: found the end of the file; expected the number of tasks"},
