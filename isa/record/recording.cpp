@@ -51,7 +51,10 @@ std::size_t hash_of(const GraphRecord& graph) {
     for (TaskId task = 0; task < graph.size(); ++task) {
         mix(std::uint64_t{graph.task(task).step} << 32 | graph.task(task).snapshot);
         for (const InstanceRange& range : graph.ranges(task)) mix(range.count << 32 ^ range.profile);
+        for (const TaskId predecessor : graph.predecessors(task)) mix(predecessor);
     }
+    // The stages of a graph file often differ in nothing but their tasks' names.
+    if (!graph.names.empty()) hash_combine(hash, graph.names.front());
     return hash;
 }
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <optional>
+#include <cmath>
 
 #include "isa/support/error.hpp"
 #include "isa/support/text.hpp"
@@ -130,12 +130,12 @@ private:
     }
 
     std::int64_t cell_value(std::string_view cell, std::size_t column) const {
-        const auto value = parse_whole(cell_text(cell));
+        const double value = parse_number(cell_text(cell)).value_or(NAN);
         const bool is_pixel = columns_[column] == Column::pixel;
-        if (!value || (is_pixel && (*value < 0 || *value > 255)))
+        if (value != std::floor(value) || (is_pixel ? value < 0 || value > 255 : std::abs(value) > 0x1p53))
             refuse(fmt::format("found {} in column {}; expected {}", quoted_excerpt(cell), column + 1,
                                is_pixel ? "a pixel, a whole number from 0 to 255" : "a label, a whole number"));
-        return *value;
+        return static_cast<std::int64_t>(value);
     }
 
     /// An image's corner is nearly always blank, so this is how labels in the last column would look.

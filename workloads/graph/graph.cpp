@@ -2,6 +2,7 @@
 
 #include "isa/program.hpp"
 #include "isa/support/text.hpp"
+#include "workloads/data/file_start.hpp"
 #include "workloads/graph/formats.hpp"
 #include "workloads/workloads.hpp"
 
@@ -12,6 +13,7 @@ std::string format_of(const std::string& path) {
     const std::string name = lower_case(path);
     if (name.ends_with(".stg")) return "stg";
     if (name.ends_with(".dot") || name.ends_with(".gv")) return "dot";
+    graph_file::refuse_other_formats(path, first_bytes(path));
     throw InputError(fmt::format("{}: expected a name that ends in .stg, .dot or .gv, or --format stg|dot", path));
 }
 

@@ -1,4 +1,6 @@
+#include <matio.h>
 
+#include <array>
 #include <cmath>
 #include <filesystem>
 
@@ -197,15 +199,21 @@ TEST_CASE("cnn: test text has vectors only for the training text's words, those 
 }
 
 TEST_CASE("cnn: a sparse matrix may lack its last columns") {
-    const std::string path = source_path("tests/fuzz/samples/sparse.mat");
-    const MatShape z = MatFile(path).shape("Z");
-    const DataFile whole = read_data_file({path}, {{z.columns, 1}, 1});
-    const DataFile padded = read_data_file({path}, {{z.columns + 2, 1}, 1});
-    for (std::int64_t row = 0; row < z.rows; ++row) {
-        Values expected = row_of(whole.features, row, z.columns);
-        expected.resize(z.columns + 2);
-        CHECK(row_of(padded.features, row, z.columns + 2) == expected);
-    }
+    const Folder folder;
+    const std::string path = write_mat(folder, "d.mat", {{"y", {2, 1}, Values{0, 1}}});
+    std::array<mat_uint32_t, 3> rows{1, 0}, starts{0, 1, 2};
+    std::array<double, 2> entries{7, 8};
+    std::array<std::size_t, 2> shape{2, 2};
+    mat_sparse_t sparse{2, rows.data(), 2, starts.data(), 3, 2, entries.data()};
+    mat_t* file = Mat_Open(path.c_str(), MAT_ACC_RDWR);
+    matvar_t* z = Mat_VarCreate("Z", MAT_C_SPARSE, MAT_T_DOUBLE, 2, shape.data(), &sparse, MAT_F_DONT_COPY_DATA);
+    REQUIRE(Mat_VarWrite(file, z, MAT_COMPRESSION_NONE) == 0);
+    Mat_VarFree(z);
+    Mat_Close(file);
+
+    const DataFile data = read_data_file({path}, {{4, 1}, 1});
+    CHECK(row_of(data.features, 0, 4) == Values{0, 8, 0, 0});
+    CHECK(row_of(data.features, 1, 4) == Values{7, 0, 0, 0});
 }
 
 TEST_CASE("cnn: a net in another tool's format is refused with what --net takes") {

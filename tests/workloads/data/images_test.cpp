@@ -40,7 +40,7 @@ TEST_CASE("images: a table gives the same however it was saved") {
           "\uFEFFDigits;;;;\r\n\r\nLabel;1x1;1x2;2x1;2x2\r\n7;0;1;2;255\r\n;;;;\r\n3;4;5;6;7;\r\n",
           "\"p1\",\"p2\",\"p3\",\"p4\",\"class\"\n0.0, 1,\"2\",2.55e2,7\n4,5,6,7,\"3\"\n",
           ",label,0a,1a,2a,3a\n0,7,0,1,2,255\n1000000,3,4,5,6,7\n", "7\t0\t1\t2\t255\r3\t4\t5\t6\t7\r"})
-        CHECK_MESSAGE(images_in(text) == two_labelled, text);
+        CHECK_MESSAGE(images_in(text) == two_labelled, std::string(text));
     CHECK(images_in("pixel0,pixel1,pixel2,pixel3\n0,1,2,255\n4,5,6,7\n") == two_unlabelled);
 }
 
@@ -114,7 +114,7 @@ TEST_CASE("images: a folder's files are found where downloads put them") {
         return images_at(folder.path());
     };
     for (const char* stem : {"t10k", "MNIST/raw/t10k", "data/FashionMNIST/raw/t10k", "gzip/emnist-digits-test"})
-        CHECK_MESSAGE(found_in({stem}) == two_labelled, stem);
+        CHECK_MESSAGE(found_in({stem}) == two_labelled, std::string(stem));
     CHECK(found_in({"t10k", "emnist-digits-test", "MNIST/raw/t10k"}) == two_labelled);
     CHECK_CONTAINS(found_in({"MNIST/raw/t10k", "KMNIST/raw/t10k"}), "found several sets of images");
     CHECK_CONTAINS(found_in({"emnist-digits-test", "emnist-letters-test"}), "found several sets of images");

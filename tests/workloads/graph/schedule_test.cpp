@@ -33,6 +33,12 @@ TEST_CASE("Graham's example takes longer on four cores than on three") {
     }
 }
 
+TEST_CASE("idle cores cost energy in a graph of stated costs") {
+    const test::Folder folder;
+    folder.write("g.dot", "digraph { a [size=9]; b [size=2] }");
+    CHECK_CONTAINS(folder.run("spansim run graph g.dot -p 2 --set energy.idle=3").out, " 21 pJ");
+}
+
 TEST_CASE("the Standard Task Graph Set gives its reference lengths") {
     const auto folder = test::outside_data("stg");
     if (!folder) return;
