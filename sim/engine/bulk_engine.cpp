@@ -22,9 +22,13 @@ void limit_instant_dispatches(const Dispatcher::Streak& streak, const Dispatch& 
 
 }  // namespace
 
+/// std::push_heap reads the new entry back from memory, where the host must wait for its fields to arrive.
 void BulkEngine::push(const Running& running) {
-    running_.push_back(running);
-    std::push_heap(running_.begin(), running_.end(), ends_later);
+    std::size_t hole = running_.size();
+    running_.emplace_back();
+    for (; hole != 0 && ends_later(running_[(hole - 1) / 2], running); hole = (hole - 1) / 2)
+        running_[hole] = running_[(hole - 1) / 2];
+    running_[hole] = running;
 }
 
 /// std::pop_heap branches on which child is earlier, and the host mispredicts that half the time.
@@ -81,7 +85,7 @@ const GraphTiming& BulkEngine::run(const PricedGraph& graph, const Durations& du
     return dispatcher_.finish();
 }
 
-void BulkEngine::start(const Dispatch& dispatch) {
+[[gnu::flatten]] void BulkEngine::start(const Dispatch& dispatch) {
     const Cycles now = dispatcher_.now();
     const Running started{checked_add(now, length_of(dispatch)), dispatch.task, dispatch.cores};
     if (observer_ != nullptr)
@@ -105,7 +109,7 @@ void BulkEngine::complete(Running& running, std::uint32_t groups) {
     running.end += groups * rate_.period;
 }
 
-void BulkEngine::complete_due() {
+[[gnu::flatten]] void BulkEngine::complete_due() {
     while (!running_.empty() && next_heap_end() == dispatcher_.now()) {
         Running due = pop();
         complete(due, 1);

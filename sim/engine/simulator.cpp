@@ -109,9 +109,11 @@ void Simulator::State::total_work() {
         const Price& price = prices[profile];
         StepResult& step = common.steps[id];
         step.instances = checked_add(step.instances, instances);
-        if (price.duration != recording.profiles[profile].stated) add_counts(step.ops, price.ops, instances);
-        add_arithmetic(step.arithmetic, recording.profiles[profile].ops, instances);
-        add_arithmetic(common.arithmetic, recording.profiles[profile].ops, instances);
+        if (price.duration != recording.profiles[profile].stated) {
+            add_counts(step.ops, price.ops, instances);
+            add_arithmetic(step.arithmetic, recording.profiles[profile].ops, instances);
+            add_arithmetic(common.arithmetic, recording.profiles[profile].ops, instances);
+        }
         accumulate(step.cycles.issuing, price.duration - price.waiting, instances);
         accumulate(step.cycles.waiting, price.waiting, instances);
         accumulate(common.work, price.duration, instances);

@@ -83,22 +83,24 @@ void Dispatcher::advance(Cycles now) {
     const Cycles cycles = now - now_;
     pass(cycles, cycles * free_.count(), cycles * (free_.count() - queued_cores()));
     allowance_ = now >= allowance_renews_ ? settings_.rate.dispatches : 0;
-    for (; next_release() == now; barriers_.pop_front()) release_successors(barriers_.front().task);
-    admit_released();
+    for (; next_release() == now; barriers_.pop_front()) {
+        release_successors(barriers_.front().task);
+        admit_released();
+    }
 }
 
-void Dispatcher::complete(TaskId task, CoreRange cores) {
+[[gnu::flatten]] void Dispatcher::complete(TaskId task, CoreRange cores) {
     if (counts_cores_) {
         free_.release_any(cores.count);
     } else {
         free_.release(cores);
         pinned_.freed(cores);
     }
-    tasks_[task].unfinished -= cores.count;
-    if (tasks_[task].unfinished != 0) return;
+    const bool is_single = graph_->is_single(task);
+    if (!is_single && (tasks_[task].unfinished -= cores.count) != 0) return;
     --active_tasks_;
     if (graph_->has_static_tasks()) counts_cores_ = false;
-    active_instances_ -= topology_->instances(task);
+    active_instances_ -= is_single ? 1 : topology_->instances(task);
     ledger_.ended(task, now_);
     if (settings_.barrier == 0) {
         release_successors(task);
@@ -124,6 +126,13 @@ void Dispatcher::release_successors(TaskId task) {
 void Dispatcher::admit_released() {
     while (released_count_ != 0) {
         const TaskId task = released_[--released_count_];
+        if (graph_->is_single(task)) {  // It needs no TaskState, which spares the host's caches.
+            ++active_tasks_;
+            active_instances_ = checked_add(active_instances_, 1);
+            ++ready_dispatches_;
+            ready_.insert(graph_->rank(task));
+            continue;
+        }
         if (graph_->durations().longest(task) == 0) {
             release_successors(task);
             continue;
@@ -140,7 +149,7 @@ void Dispatcher::admit_released() {
     }
 }
 
-void Dispatcher::pin_shares() {
+[[gnu::noinline]] void Dispatcher::pin_shares() {
     if (const TaskId task = unpinned_.front(); numbers_ == CoreNumbers::do_not_matter && active_tasks_ == 1 &&
                                                barriers_.empty() && topology_->graph().ranges(task).size() == 1) {
         counts_cores_ = true;
@@ -163,7 +172,7 @@ void Dispatcher::pin_shares() {
     unpinned_.clear();
 }
 
-std::optional<Dispatch> Dispatcher::next(std::uint64_t most) {
+[[gnu::flatten]] std::optional<Dispatch> Dispatcher::next(std::uint64_t most) {
     if (!unpinned_.empty()) pin_shares();
     const bool limited = settings_.rate.dispatches != 0;
     if (limited) most = std::min(most, allowance_);
@@ -205,6 +214,7 @@ Dispatch Dispatcher::dispatch_shared(std::uint64_t most) {
 }
 
 Dispatcher::Streak Dispatcher::streak_of(TaskId task) const {
+    if (graph_->is_single(task)) return {{task, {}, 0, 1, topology_->first_range(task)}, 1};
     const std::uint64_t first = tasks_[task].next_instance;
     const std::uint64_t left = topology_->instances(task) - first;
     const std::size_t range = topology_->range_of(task, first);
@@ -215,7 +225,6 @@ Dispatcher::Streak Dispatcher::streak_of(TaskId task) const {
         if (left > in_larger) return {{task, {}, first, smaller, range}, (left - in_larger) / smaller};
         return {{task, {}, first, smaller + 1, range}, left / (smaller + 1)};
     }
-    if (left == 1) return {{task, {}, first, 1, range}, 1};
     const std::uint64_t each = std::min(grain(task), left);
     return {{task, {}, first, each, range},
             std::max<std::uint64_t>(1, whole_grains(topology_->range_end(range) - first, each))};
@@ -223,8 +232,10 @@ Dispatcher::Streak Dispatcher::streak_of(TaskId task) const {
 
 void Dispatcher::consume(const Dispatch& dispatch, std::uint64_t dispatches) {
     ready_dispatches_ -= dispatches;
-    tasks_[dispatch.task].next_instance += dispatches * dispatch.instances;
-    if (tasks_[dispatch.task].next_instance == topology_->instances(dispatch.task)) ready_.erase(ready_.first());
+    const TaskId task = dispatch.task;
+    if (graph_->is_single(task) ||
+        (tasks_[task].next_instance += dispatches * dispatch.instances) == topology_->instances(task))
+        ready_.erase(ready_.first());
 }
 
 void Dispatcher::skip(std::uint64_t dispatches) {

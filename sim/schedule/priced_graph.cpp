@@ -19,14 +19,21 @@ Durations::Durations(const Topology& topology, const Price& price)
 }
 
 PricedGraph::PricedGraph(const Topology& topology, const Durations::Price& price, Policy policy)
-    : topology_(&topology), durations_(topology, price), policy_(policy), remaining_(topology.size()) {
+    : topology_(&topology),
+      durations_(topology, price),
+      policy_(policy),
+      remaining_(topology.size()),
+      is_single_(topology.size()) {
     for (auto task = topology.sorted().rbegin(); task != topology.sorted().rend(); ++task) {
-        Cycles after = 0;
-        for (const TaskId successor : topology.successors(*task)) after = std::max(after, remaining_[successor]);
-        remaining_[*task] = checked_add(after, durations_.longest(*task));
-        span_ = std::max(span_, remaining_[*task]);
-        has_static_tasks_ |=
-            this->policy(*task) == Policy::static_blocks && topology.graph().task(*task).duplicable;
+        // Until now this held the longest path from the start of any successor.
+        const Cycles path = remaining_[*task] = checked_add(remaining_[*task], durations_.longest(*task));
+        for (const TaskId predecessor : topology.graph().predecessors(*task))
+            remaining_[predecessor] = std::max(remaining_[predecessor], path);
+        span_ = std::max(span_, path);
+        const TaskRecord& record = topology.graph().task(*task);
+        const bool is_static = record.duplicable && record.policy.value_or(policy) == Policy::static_blocks;
+        has_static_tasks_ |= is_static;
+        is_single_[*task] = !is_static && topology.instances(*task) == 1 && durations_.longest(*task) != 0;
     }
     rank_tasks();
 }

@@ -54,6 +54,8 @@ public:
         return has_static_tasks_ && policy(task) == Policy::static_blocks &&
                topology_->graph().task(task).duplicable;
     }
+    /// Whether the task is one instance that takes time, for any core. Large graphs are made of such tasks.
+    bool is_single(TaskId task) const { return is_single_[task] != 0; }
     bool has_static_tasks() const { return has_static_tasks_; }
 
     /// Among tasks that are ready together, the one with the lowest rank goes first.
@@ -72,6 +74,7 @@ private:
     Policy policy_;
     std::vector<Cycles> remaining_;  ///< the longest path from each task's start
     Cycles span_ = 0;
+    std::vector<std::uint8_t> is_single_;
     bool has_static_tasks_ = false;
     std::vector<std::uint32_t> ranks_, ranked_;  ///< empty where ranks follow declaration order
 };

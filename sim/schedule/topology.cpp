@@ -7,12 +7,15 @@ namespace spansim {
 
 Topology::Topology(const GraphRecord& graph) : graph_(&graph), step_places_(graph.size()) {
     std::unordered_map<StepId, std::uint32_t> places;
+    std::uint32_t place = 0;
     range_ends_.reserve(size());
     for (TaskId task = 0; task < size(); ++task) {
         const StepId step = graph.task(task).step;
-        const auto [place, added] = places.try_emplace(step, static_cast<std::uint32_t>(steps_.size()));
-        if (added) steps_.push_back(step);
-        step_places_[task] = place->second;
+        if (task == 0 || step != graph.task(task - 1).step) {
+            place = places.try_emplace(step, static_cast<std::uint32_t>(steps_.size())).first->second;
+            if (place == steps_.size()) steps_.push_back(step);
+        }
+        step_places_[task] = place;
 
         std::uint64_t instances = 0;
         for (const InstanceRange& range : graph.ranges(task)) {

@@ -42,7 +42,7 @@ for cores in 64 1024; do
     theirs=$(seconds 5 "${peer[@]}")
     small=$(seconds 15 "${run[@]}" "$scratch/small.stg")
     large=$(seconds 3 "${run[@]}" "$scratch/large.stg")
-    against "  100,000 tasks: SimGrid $theirs s / spansim $small s" "$(ratio "$theirs" "$small")" '>=' 4
+    against "  100,000 tasks: SimGrid $theirs s / spansim $small s" "$(ratio "$theirs" "$small")" '>=' 8
     against "  1,000,000 tasks: $large s / $small s" "$(ratio "$large" "$small")" '<=' 15
     against "  1,000,000 tasks: peak MB" "$(megabytes "${run[@]}" "$scratch/large.stg")" '<' 500
 done
