@@ -12,6 +12,8 @@ using Cycles = std::uint64_t;
     throw InputError("a count of cycles or operations does not fit in 64 bits; use a smaller job or machine");
 }
 
+// These throw InputError where the result would wrap around.
+
 inline std::uint64_t checked_add(std::uint64_t a, std::uint64_t b) {
     std::uint64_t sum = 0;
     if (__builtin_add_overflow(a, b, &sum)) throw_overflow();

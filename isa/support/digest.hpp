@@ -20,7 +20,7 @@ public:
         for (const float value : values) add(std::isnan(value) ? ~0U : std::bit_cast<std::uint32_t>(value));
     }
 
-    /// It has 32 bits, which JSON and spreadsheets hold exactly.
+    /// The digest has 32 bits, which JSON and spreadsheets hold exactly.
     std::int64_t value() const { return static_cast<std::int64_t>(state_ >> 32); }
 
 private:

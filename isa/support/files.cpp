@@ -22,37 +22,40 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Names of the temporary files in progress, for the signal handler.
-std::array<std::atomic<const char*>, 32> unfinished;
+/// The paths of the temporary files that a fatal signal must remove. A signal handler may take no lock, so this is
+/// a fixed table of atomics.
+std::array<std::atomic<const char*>, 256> unfinished_files;
 
 void remove_unfinished_and_die(int signal) {
-    for (const auto& name : unfinished)
+    for (const auto& name : unfinished_files)
         if (const char* path = name.load()) unlink(path);
     std::signal(signal, SIG_DFL);
     std::raise(signal);
 }
 
 void remove_on_signal(const std::string& path) {
+    // A signal that the program handles or ignores is left as it is.
     for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGPIPE, SIGXCPU, SIGXFSZ})
         if (const auto previous = std::signal(signal, remove_unfinished_and_die); previous != SIG_DFL)
             std::signal(signal, previous);
-    // A long path is on the heap, so its address survives a move of the string.
-    for (auto& name : unfinished)
+    // The path is too long to lie inside the string object, so its address survives a move of the string.
+    for (auto& name : unfinished_files)
         if (const char* vacant = nullptr; name.compare_exchange_strong(vacant, path.c_str())) return;
 }
 
-void forget(std::string& path) {
-    for (auto& name : unfinished)
+/// Undoes `remove_on_signal`, and clears the path.
+void forget_temporary(std::string& path) {
+    for (auto& name : unfinished_files)
         if (name.load() == path.c_str()) name.store(nullptr);
     path.clear();
 }
 
-/// Whether a path with a resolved folder names a descriptor of some process.
+/// Whether a path is /proc/PID/fd/N, where links such as /dev/stderr and /dev/fd/3 lead.
 bool is_descriptor(const fs::path& path) {
     return path.string().starts_with("/proc/") && path.parent_path().filename() == "fd";
 }
 
-/// The number of the descriptor of this process that a resolved path names, if it names one.
+/// N, if a path is /proc/PID/fd/N for this process.
 std::optional<std::int64_t> own_descriptor(const fs::path& path) {
     std::error_code absent;
     if (!is_descriptor(path) || !path.string().starts_with(fs::canonical("/proc/self", absent).string() + "/"))
@@ -97,7 +100,7 @@ std::string read_text(const std::string& path, std::uint64_t limit) {
 
 std::string output_target(const std::string& path) {
     if (path == "-" || path.empty()) return path;
-    constexpr int most_links = 40;  // Linux has the same limit, and so refuses what is left of a loop.
+    constexpr int most_links = 40;  // as in Linux; opening the path then reports a loop
     fs::path target = fs::absolute(path);
     for (int links = 0; links < most_links; ++links) {
         std::error_code error;
@@ -167,7 +170,7 @@ OutputFile::OutputFile(OutputFile&& other) noexcept
 OutputFile::~OutputFile() {
     if (stream_ != nullptr && stream_ != stdout) std::fclose(stream_);
     if (!temporary_.empty()) unlink(temporary_.c_str());
-    forget(temporary_);
+    forget_temporary(temporary_);
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -187,9 +190,9 @@ void OutputFile::commit() {
     if (is_direct_ && !temporary_.empty()) write(read_file(temporary_, UINT64_MAX));
     flush();
     if (is_direct_ || temporary_.empty()) return;
-    declare_output(target_);  // A reader may have caught the first refusal and carried on.
+    declare_output(target_);  // This refuses again if a reader caught ReplacesInput and carried on.
     if (fsync(fileno(stream_)) != 0 || std::rename(temporary_.c_str(), target_.c_str()) != 0) fail();
-    forget(temporary_);
+    forget_temporary(temporary_);
 }
 
 void OutputFile::fail() const {

@@ -41,7 +41,7 @@ public:
     /// Where a library that opens files by name should write. This is a regular file even if the output is not.
     const std::string& staging_path();
 
-    /// Forces out what was written. With several files, flush all before committing any.
+    /// Writes out the buffer, so that a full disk shows now. With several files, flush all before committing any.
     void flush();
     void commit();
 
@@ -54,7 +54,7 @@ private:
     std::string path_;  ///< as the user gave it
     std::string target_;
     std::string temporary_;
-    bool is_direct_ = false;
+    bool is_direct_ = false;  ///< `stream_` is the target itself, and nothing is renamed
     std::FILE* stream_ = nullptr;
 };
 

@@ -5,7 +5,7 @@
 
 namespace spansim {
 
-/// The threads of the calling thread's oneTBB arena.
+/// How many threads may work at once: the value of --threads, or all the host's.
 int host_threads();
 
 /// Calls work(worker, first, end) for even, consecutive shares of [0, count), each on a thread of its own and about

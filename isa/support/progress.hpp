@@ -6,8 +6,9 @@
 
 namespace spansim {
 
-/// A bar with the time left, on standard error. It shows only on a terminal and only once a job has taken half
-/// a second, and erases itself. Of bars alive at once only the first shows. Use one from one thread at a time.
+/// A progress bar with the time left, on standard error. It shows only on a terminal, and only once its job has
+/// taken half a second, and it erases itself at the end. If several exist at once, only the first shows. Calls on
+/// one bar must not overlap.
 class Progress {
 public:
     Progress(std::string label, std::uint64_t total);

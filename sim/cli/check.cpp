@@ -73,9 +73,9 @@ public:
 
             LockedCase now{std::string(version()), entry_.run, record_of(result)};
             if (entry_.record && !updating) {
-                verdict_ = judge(
-                    entry_, before, now,
-                    fmt::format("spansim check {} --update --case {}", for_shell(suite), for_shell(entry_.name)));
+                verdict_ = judge(entry_, before, now,
+                                 fmt::format("{} check {} --update --case {}", invocation_->catalogue.program,
+                                             for_shell(suite), for_shell(entry_.name)));
             } else if (entry_.record && !fault) {
                 if (before != nullptr) verdict_.lines = compare(before->record, now.record, {}).failures;
                 new_record_ = std::move(now);

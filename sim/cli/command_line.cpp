@@ -27,15 +27,13 @@ bool asks_for_help(const std::string& word) { return word == "help" || word == "
 
 /// Takes the command's name, of one word or two, off the front of `line`.
 const Command& take_command(const Catalogue& catalogue, Words& line) {
-    Words first_words;
-    Words topics;
+    Words topics;  // the second words of the commands that start with the first word typed
     for (const auto& command : commands()) {
         const auto name = words(command.name);
         if (name.size() <= line.size() && std::equal(name.begin(), name.end(), line.begin())) {
             line.erase(line.begin(), line.begin() + std::ssize(name));
             return command;
         }
-        if (std::ranges::count(first_words, name[0]) == 0) first_words.emplace_back(name[0]);
         if (name[0] == line[0]) topics.emplace_back(name[1]);
     }
     if (!topics.empty()) {
@@ -44,6 +42,7 @@ const Command& take_command(const Catalogue& catalogue, Words& line) {
                                      typed.empty() ? "nothing" : quoted_excerpt(typed), fmt::join(topics, ", "),
                                      suggestion(typed, topics)));
     }
+    const Words first_words = first_words_of_commands();
     std::string hint = suggestion(line[0], first_words);
     for (const auto& entry : catalogue.entries)
         if (entry.name() == line[0]) hint = fmt::format("; did you mean 'run {}'?", line[0]);
@@ -51,7 +50,8 @@ const Command& take_command(const Catalogue& catalogue, Words& line) {
                                  fmt::join(first_words, ", "), hint));
 }
 
-/// Otherwise the first output file would take a closed stream's descriptor, and receive what is printed there.
+/// Opens /dev/null on any standard stream that is closed. Otherwise the first output file would take that
+/// descriptor, and receive whatever is printed to the stream.
 void occupy_closed_streams() {
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
         if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
@@ -64,7 +64,7 @@ int run_on_threads(const Invocation& invocation) {
     return tbb::task_arena(threads).execute([&] { return invocation.command.run(invocation); });
 }
 
-int carry_out(const Catalogue& catalogue, Words line) {
+int run_command_line(const Catalogue& catalogue, Words line) {
     if (line.empty()) {
         std::fputs(overview(catalogue).c_str(), stderr);
         return bad_input;
@@ -109,11 +109,11 @@ int command_line_over(int argc, char** argv, std::vector<CatalogueEntry> entries
         return status;
     };
     try {
-        return carry_out(catalogue, Words(argv + std::min(argc, 1), argv + argc));
+        return run_command_line(catalogue, Words(argv + std::min(argc, 1), argv + argc));
     } catch (const ProgramFault& fault) {
         return fail(fault.what(), check_failed);
     } catch (const std::bad_alloc&) {
-        return fail("the host is out of memory; use a smaller job, or --timing-only", bad_input);
+        return fail("the host is out of memory; use a smaller job, fewer --threads, or --timing-only", bad_input);
     } catch (const std::exception& error) {
         return fail(error.what(), bad_input);
     }

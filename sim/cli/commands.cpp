@@ -23,15 +23,16 @@ Options joined(std::initializer_list<Options> lists) {
     return all;
 }
 
-CommandOption machine_option(const std::string& more_help, bool several) {
+/// An option whose value is a preset or a machine file.
+CommandOption machine_option(const std::string& name, const std::string& more_help, bool several = false) {
     Option option = Option::input_path(
-        "machine", fmt::format("a preset ({}) or a TOML file{}", fmt::join(preset_names(), ", "), more_help));
-    option.default_value = "course";
+        name, fmt::format("a preset ({}) or a TOML file{}", fmt::join(preset_names(), ", "), more_help));
+    if (name == "machine") option.default_value = "course";
     option.choices = preset_names();
     return {option, "NAME|FILE", 0, several};
 }
 
-std::vector<Command> make_table() {
+std::vector<Command> make_command_table() {
     const CommandOption set{
         Option::text("set", "a setting over the machine's, such as latency.fpmult=3; repeatable"), "KEY=VALUE", 0,
         repeatable};
@@ -42,20 +43,17 @@ std::vector<Command> make_table() {
         "timing-only", "count cycles without computing values; refused where the instructions depend on them")};
     const CommandOption markdown{Option::flag("markdown", "print a Markdown table")};
 
-    const Options one_machine{machine_option("", false),
+    const Options one_machine{machine_option("machine", ""),
                               {Option::text("cores", "simulated cores; by default the machine's"), "N", 'p'},
                               set};
-    CommandOption baseline =
-        machine_option(" to compare with, which --cores and --set leave alone; adds gain", false);
-    baseline.option.name = "baseline";
-    baseline.option.default_value.reset();
-    const Options method{baseline,
-                         {Option::choice("engine",
-                                         "fast may estimate memory stalls; exact simulates them all; reference is "
-                                         "the slow, plain engine that the others are tested against",
-                                         "fast", {engine_names.begin(), engine_names.end()})},
-                         timing_only,
-                         threads};
+    const Options method{
+        machine_option("baseline", " to compare with, which --cores and --set leave alone; adds gain"),
+        {Option::choice("engine",
+                        "fast may estimate memory stalls; exact simulates them all; reference is "
+                        "the slow, plain engine that the others are tested against",
+                        "fast", {engine_names.begin(), engine_names.end()})},
+        timing_only,
+        threads};
     const Options files{
         {Option::output_path("csv", "write a row for each point"), "FILE|-"},
         {Option::output_path("steps-csv", "write a row for each step of each point"), "FILE|-"},
@@ -66,7 +64,7 @@ std::vector<Command> make_table() {
     const Options trace{{Option::output_path("trace", "write a timeline for Perfetto"), "FILE.json"},
                         {Option::integer("trace-events", "the most events in the timeline", default_trace_events,
                                          100, most_trace_events)}};
-    const Options space{machine_option("; repeat it to compare machines", repeatable),
+    const Options space{machine_option("machine", "; repeat it to compare machines", repeatable),
                         {Option::text("cores", "core counts; by default the machine's"), "LIST", 'p'},
                         set,
                         {Option::text("vary", "values of a setting or an option of the workload; repeatable"),
@@ -91,16 +89,16 @@ std::vector<Command> make_table() {
     return {
         {"run", workload, "WORKLOAD", "time a workload on one machine",
          joined({one_machine, method, run_output, files, trace}), run_command},
-        {"sweep", workload, "WORKLOAD", "time it at every combination of cores, settings and options",
+        {"sweep", workload, "WORKLOAD", "time a workload at every combination of cores, settings and options",
          joined({space, method, sweep_output, files}), sweep_command},
         {"check", one_file, "SUITE.toml", "hold a suite's figures to their bounds and records", check,
          check_command},
         {"diff", two_files, "A.json B.json", "compare two results of --json, step by step", diff, diff_command},
         {"show machine", nothing, "", "print a machine with every setting resolved, as TOML", one_machine,
          show_machine},
-        {"show kernels", workload, "WORKLOAD", "list its instructions, with their cycles",
+        {"show kernels", workload, "WORKLOAD", "list a workload's instructions, with their cycles",
          joined({one_machine, {timing_only, threads}}), show_kernels},
-        {"show graph", workload, "WORKLOAD", "print its task graph as DOT",
+        {"show graph", workload, "WORKLOAD", "print a workload's task graph as DOT",
          joined({one_machine, {timing_only, threads}}), show_graph},
         {"show settings",
          nothing,
@@ -117,8 +115,17 @@ std::vector<Command> make_table() {
 }  // namespace
 
 std::span<const Command> commands() {
-    static const std::vector<Command> table = make_table();
+    static const std::vector<Command> table = make_command_table();
     return table;
+}
+
+std::vector<std::string> first_words_of_commands() {
+    std::vector<std::string> names;
+    for (const Command& command : commands())
+        if (const std::string first = command.name.substr(0, command.name.find(' '));
+            std::ranges::count(names, first) == 0)
+            names.push_back(first);
+    return names;
 }
 
 Options options_of(const Subject& subject) {

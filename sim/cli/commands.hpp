@@ -34,6 +34,9 @@ struct Command {
 
 std::span<const Command> commands();
 
+/// "run", "sweep", "show" and so on, each once.
+std::vector<std::string> first_words_of_commands();
+
 /// The command's options, then those of the workload, if any.
 std::vector<CommandOption> options_of(const Command& command, const Subject* subject);
 std::vector<CommandOption> options_of(const Subject& subject);
@@ -44,16 +47,16 @@ struct Invocation {
     const Command& command;
     const Subject* subject = nullptr;
     bool wants_help = false;
-    /// The command's own, with the operands of one that takes files.
+    /// The command's own options, and its operands if it takes files.
     Arguments options{{}};
-    /// Every value of each of the command's options that was given.
+    /// For each of those options that was given, all its values in order; `options` keeps only the last.
     std::map<std::string, std::vector<std::string>> values = {};
-    /// The workload's.
+    /// The workload's options and operands.
     Arguments arguments{{}};
     /// The whole command, quoted for a shell.
     std::string text = {};
 
-    /// Unlike `options`, these take the name of an option that the command lacks.
+    /// These two accept any name, even of an option that this command does not have.
     bool given(const std::string& name) const { return values.contains(name); }
     std::vector<std::string> all(const std::string& name) const {
         return given(name) ? values.at(name) : std::vector<std::string>{};
@@ -63,8 +66,10 @@ struct Invocation {
 /// `words` follow the command's name. Throws InputError for bad usage.
 Invocation parse(const Catalogue& catalogue, const Command& command, std::vector<std::string> words);
 
-/// As the public `command_line`, with drivers too.
+/// As the public `command_line`, but over any subjects, including those that are loaded on demand.
 int command_line_over(int argc, char** argv, std::vector<CatalogueEntry> entries);
+
+// What the table's commands do. Each gives the exit status.
 
 int run_command(const Invocation& invocation);
 int sweep_command(const Invocation& invocation);

@@ -12,7 +12,8 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-/// The script looks up the word before the cursor in two functions that are made from the tables.
+/// The script has two functions made from the tables, one for commands and one for workloads. Given a command or
+/// workload and the word before the cursor, each prints the words that may follow.
 constexpr std::string_view script = R"bash(# Completion of {program} for bash.
 
 {function}_command() {{
@@ -53,7 +54,7 @@ constexpr std::string_view script = R"bash(# Completion of {program} for bash.
 complete -o default -F {function} '{program}'
 )bash";
 
-/// Only such names go into the script, so that none can be taken for code.
+/// Whether bash can take a name only for a word. No other name goes into the script.
 bool is_plain(const std::string& name) {
     return std::ranges::all_of(name, [](unsigned char c) {
         return std::isalnum(c) != 0 ||
@@ -99,12 +100,10 @@ int show_completion(const Invocation& invocation) {
         workload_cases += case_line(name + " --vary", varied);
     }
 
-    std::vector<std::string_view> first_words;
     std::vector<std::string_view> topics;
     std::string command_cases;
     for (const auto& command : commands()) {
         const auto name = words(command.name);
-        if (std::ranges::count(first_words, name[0]) == 0) first_words.push_back(name[0]);
         if (name.size() > 1) topics.push_back(name[1]);
         command_cases += option_cases(command.name, command.options);
         if (command.takes == Command::Takes::workload)
@@ -116,7 +115,7 @@ int show_completion(const Invocation& invocation) {
         function, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
     print(fmt::format(fmt::runtime(script), fmt::arg("program", catalogue.program), fmt::arg("function", function),
                       fmt::arg("command_cases", command_cases), fmt::arg("workload_cases", workload_cases),
-                      fmt::arg("commands", fmt::to_string(fmt::join(first_words, " "))),
+                      fmt::arg("commands", fmt::to_string(fmt::join(first_words_of_commands(), " "))),
                       fmt::arg("topics", fmt::to_string(fmt::join(topics, " ")))));
     return 0;
 }

@@ -4,10 +4,10 @@
 
 namespace spansim {
 
-/// The commands and workloads.
+/// The text of --help alone: a list of the commands and workloads.
 std::string overview(const Catalogue& catalogue);
 
-/// A command's options, and those of the workload if there is one.
+/// The text of COMMAND --help: its options, and those of the workload if one is named.
 std::string help(const Catalogue& catalogue, const Command& command, const Subject* subject);
 
 }  // namespace spansim

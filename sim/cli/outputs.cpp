@@ -19,7 +19,9 @@ std::vector<NamedPath> paths_given(const Arguments& arguments, Option::Kind kind
     std::vector<NamedPath> paths;
     for (const auto& option : arguments.options())
         for (const auto& entry : arguments.entries(option.name))
-            if (option.kind == kind) paths.push_back({"--" + option.name, entry.value, "--" + option.may_replace});
+            if (option.kind == kind)
+                paths.push_back(
+                    {"--" + option.name, entry.value, option.may_replace.empty() ? "" : "--" + option.may_replace});
     return paths;
 }
 
@@ -46,7 +48,7 @@ void require_distinct(const std::vector<NamedPath>& outputs) {
 }  // namespace
 
 void declare_inputs(const Invocation& invocation) {
-    // Text may name a preset or a file, as --net does.
+    // An option that takes text may name a file too, as --net does.
     for (const auto kind : {Option::Kind::input_path, Option::Kind::text})
         for (const auto& input : paths_given(invocation.arguments, kind)) declare_input(input.path, input.source);
     for (const auto& path : invocation.arguments.operands) declare_input(path, "the workload");

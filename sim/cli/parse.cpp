@@ -30,8 +30,8 @@ InputError no_such_workload(const Catalogue& catalogue, const Words& words) {
                                   suggestion(words.front(), names)));
 }
 
-/// The workload decides which options there are, so it is found first: the first word, or after leading options
-/// the first word that names one.
+/// The workload decides which options there are, so it must be found before they can be parsed. It is the first
+/// word or, if options come first, the first word that names a workload.
 const Subject* find_subject(const Catalogue& catalogue, const Words& words) {
     for (const auto& word : words) {
         for (const auto& entry : catalogue.entries)

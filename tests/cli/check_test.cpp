@@ -332,6 +332,7 @@ TEST_CASE("updates of one lock file from several processes keep every record") {
     CHECK_CONTAINS(output_of(all_at_once + " && spansim check s.toml", folder), "8 of 8 cases passed");
     CHECK_CONTAINS(output_of("sed -i s/2000/2001/ s.toml && " + all_at_once + " && spansim check s.toml", folder),
                    "8 of 8 cases passed");
+    CHECK(output_of("ls -A", folder) == "s.lock.json\ns.toml\n");
 }
 
 TEST_CASE("a suite's verdicts and records are the same on any number of threads") {

@@ -167,10 +167,10 @@ private:
     }
 
     void compare_results(const Record& before, const Record& after) {
-        // A tolerance lets an accuracy move, which it cannot do unless some predictions change.
+        // A tolerance lets an accuracy or a loss move, which it cannot do unless some predictions change.
         const bool may_predict_otherwise =
             allowance_.tolerance != 0 && std::ranges::any_of(before.results, [](const auto& entry) {
-                return entry.first.ends_with("accuracy");
+                return entry.first.ends_with("accuracy") || entry.first.ends_with("loss");
             });
         for_each_key(before.results, after.results, [&](const std::string& name, const auto* old, const auto* now) {
             const std::string figure = "result " + name;

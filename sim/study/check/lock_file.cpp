@@ -1,27 +1,44 @@
 #include "sim/study/check/lock_file.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <filesystem>
 
 namespace spansim {
 namespace {
 
-/// While it lives, other processes wait before they update this file. The lock is on the folder, since the file
-/// may not exist yet, and is replaced by each update.
+/// While it lives, other processes wait before they update a file. They queue on an empty file beside it, since
+/// the file itself may not exist yet, and is replaced by each update.
 class ExclusiveAccess {
 public:
-    explicit ExclusiveAccess(const std::string& path)
-        : folder_(open(std::filesystem::path(output_target(path)).parent_path().c_str(), O_RDONLY | O_CLOEXEC)) {
-        flock(folder_, LOCK_EX);
+    explicit ExclusiveAccess(const std::string& path) {
+        const std::filesystem::path target = output_target(path);
+        queue_path_ = target.parent_path() / ("." + target.filename().string() + ".updating");
+        struct stat held {
+        }, named{};
+        // Each holder removes the file, so a process that waited for it must queue again on a new one.
+        do {
+            close(descriptor_);
+            descriptor_ = open(queue_path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+            if (descriptor_ < 0) throw InputError(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
+            flock(descriptor_, LOCK_EX);
+            fstat(descriptor_, &held);
+        } while (stat(queue_path_.c_str(), &named) != 0 || named.st_ino != held.st_ino);
     }
     ExclusiveAccess(const ExclusiveAccess&) = delete;
-    ~ExclusiveAccess() { close(folder_); }
+    ~ExclusiveAccess() {
+        unlink(queue_path_.c_str());
+        close(descriptor_);
+    }
 
 private:
-    int folder_;
+    std::string queue_path_;
+    int descriptor_ = -1;
 };
 
 bool lock_file_exists(const std::string& path) {
@@ -32,7 +49,8 @@ bool lock_file_exists(const std::string& path) {
 }  // namespace
 
 LockFile::LockFile(std::string path, bool will_update) : path_(std::move(path)) {
-    const ExclusiveAccess access(path_);
+    std::optional<ExclusiveAccess> access;
+    if (will_update) access.emplace(path_);
     records_ = read(will_update);
     if (will_update) replacement_.emplace(path_);
 }

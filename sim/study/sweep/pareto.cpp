@@ -21,6 +21,7 @@ Objective read_objective(std::string_view text) {
     return {quantity, quantity.figure() != nullptr ? quantity.figure()->better : Better::lower};
 }
 
+/// Whether the scores `a` are at least as good as `b` in every objective.
 bool as_good(const std::vector<double>& a, const std::vector<double>& b) {
     return std::ranges::equal(a, b, std::less_equal{});
 }
@@ -58,7 +59,7 @@ void ParetoFront::add(std::uint64_t point, const Result& result) {
     } else if (match->scores == scores) {
         match->points.push_back(point);
     } else {
-        // Neighbours tend to lose to the same point, so try it first from now on.
+        // The next points will probably be beaten by the same one, so it is moved to where it is tried first.
         std::iter_swap(match, ties_.begin());
         return;
     }

@@ -10,10 +10,8 @@
 namespace spansim {
 namespace {
 
-constexpr std::size_t most_samples = 100;
-
-/// A number out of range only leaves its points out, so that 0..64:16 works for cores. A name that the setting
-/// does not know is a slip, and stops the sweep.
+/// Throws InputError for a name that the setting does not know, which must be a typing error. A number out of range
+/// only has its points left out, so that 0..64:16 works for cores.
 void require_known_names(const Setting& setting, const ValueList& values) {
     Machine machine;
     for (const auto& value : values.samples())
@@ -132,9 +130,7 @@ std::vector<Machine> Space::sample_machines() const {
     std::vector<Machine> samples = machines_;
     for (const auto& axis : axes_) {
         if (axis.kind != Axis::Kind::setting) continue;
-        auto values = axis.values.samples();
-        values.resize(std::min(values.size(), most_samples));
-        for (const auto& value : values) {
+        for (const auto& value : axis.values.samples()) {
             Machine machine = machines_.front();
             try {
                 axis.setting->set(machine, value);

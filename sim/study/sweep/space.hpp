@@ -10,6 +10,7 @@
 
 namespace spansim {
 
+/// A key that a sweep varies, and its values.
 struct Axis {
     /// In the order in which axes nest, slowest first.
     enum class Kind : std::uint8_t { option, machine, setting, cores };
@@ -17,7 +18,7 @@ struct Axis {
     std::string key;
     ValueList values;
     Kind kind = Kind::option;
-    const Setting* setting = nullptr;
+    const Setting* setting = nullptr;  ///< null for the kinds `option` and `machine`
 };
 
 /// The points of a sweep: the product of its axes, numbered row-major from 0. Workload options change slowest, so
@@ -39,7 +40,7 @@ public:
 
     Arguments arguments(std::uint64_t point) const;
 
-    /// Resolved. Throws InputError if the point is no valid machine.
+    /// The point's resolved machine. Throws InputError if it is not a valid one.
     Machine machine(std::uint64_t point) const;
 
     /// The keys of all axes but `cores`, and their values at a point.

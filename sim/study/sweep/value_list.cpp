@@ -14,11 +14,12 @@ namespace spansim {
 namespace {
 
 /// Up to here a double holds every whole number.
-constexpr double largest = 0x1p53;
+constexpr double largest_in_range = 0x1p53;
 
 /// Lets a range of decimals, such as 0.1..0.3:0.1, reach its end.
 constexpr double rounding_slack = 1e-9;
 
+/// Repeats are dropped only from lists up to this long, since that means writing the list out.
 constexpr std::uint64_t longest_without_repeats = 10'000;
 
 bool is_whole(double number) { return number == std::floor(number); }
@@ -75,7 +76,7 @@ ValueList::Piece ValueList::read_piece(const std::string& key, std::string_view 
     if (!last || !step || rest.size() > 2 || rest[0].starts_with('.'))
         throw refused("a range such as 1..8, 0..64:16 or 1..1024:x2");
     for (const double number : {*first, *last, *step})
-        if (!(std::abs(number) <= largest)) throw refused("numbers of at most 2^53");
+        if (!(std::abs(number) <= largest_in_range)) throw refused("numbers of at most 2^53");
     if (*last < *first) throw refused("a range that runs upward");
     if (geometric && (*step <= 1 || *first <= 0)) throw refused("a factor above 1 and a start above 0");
     if (*step <= 0) throw refused("a step above 0");
@@ -83,7 +84,7 @@ ValueList::Piece ValueList::read_piece(const std::string& key, std::string_view 
     const double steps = geometric ? std::log(*last / *first) / std::log(*step) : (*last - *first) / *step;
     if (steps >= most_points) throw refused(fmt::format("at most {} values", with_commas(most_points)));
     Piece piece{"", static_cast<std::uint64_t>(steps + rounding_slack) + 1, *first, *step, geometric};
-    // Whole numbers are exact, so they may not pass the end by even the slack.
+    // Whole numbers have no rounding error, so the slack must not carry them past the end.
     const auto final_step = static_cast<double>(piece.count - 1);
     const double reached = geometric ? *first * std::pow(*step, final_step) : *first + *step * final_step;
     if (is_whole(*first) && is_whole(*step) && reached > *last) --piece.count;

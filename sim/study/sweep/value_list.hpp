@@ -17,16 +17,17 @@ public:
     /// malformed, backward or longer than `most_points`.
     ValueList(const std::string& key, std::string_view text);
 
-    /// These values as they are.
+    /// A list of exactly these values, which are not parsed.
     explicit ValueList(const std::vector<std::string>& values);
 
     std::uint64_t size() const { return size_; }
     std::string operator[](std::uint64_t index) const;
 
-    /// Every single value, and the first two and the last of each range: if a key takes these, it takes all.
+    /// Every single value, and the first, second and last of each range. That is enough to validate the list.
     std::vector<std::string> samples() const;
 
 private:
+    /// One item between commas: a single value or a range.
     struct Piece {
         std::string single;  ///< empty for a range
         std::uint64_t count = 1;
