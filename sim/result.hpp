@@ -22,9 +22,10 @@ struct CycleAccount {
     Cycles scheduler = 0;
     Cycles too_few = 0;    ///< idle, because there were fewer instances to run than cores
     Cycles imbalance = 0;  ///< idle, until the last of enough instances ended
+    Cycles locks = 0;      ///< idle, waiting for a lock or a critical section
 
     Cycles busy() const { return issuing + waiting; }
-    Cycles idle() const { return too_few + imbalance; }
+    Cycles idle() const { return too_few + imbalance + locks; }
     Cycles conflict() const { return memory - offchip; }
     Cycles total() const { return busy() + memory + scheduler + idle(); }
 
@@ -32,7 +33,7 @@ struct CycleAccount {
     void add(const CycleAccount& other, std::uint64_t times = 1) {
         for (const auto part :
              {&CycleAccount::issuing, &CycleAccount::waiting, &CycleAccount::memory, &CycleAccount::offchip,
-              &CycleAccount::scheduler, &CycleAccount::too_few, &CycleAccount::imbalance})
+              &CycleAccount::scheduler, &CycleAccount::too_few, &CycleAccount::imbalance, &CycleAccount::locks})
             this->*part = checked_add(this->*part, checked_multiply(other.*part, times));
     }
 };
@@ -106,6 +107,26 @@ struct Baseline {
 /// The "format" of a result written as JSON. A key may be added without raising it.
 inline constexpr int json_format = 1;
 
+/// The core-cycles spent waiting at one lock or critical section.
+struct LockWait {
+    std::string name;  ///< with its line, such as "critical at sum.c:12"
+    Cycles cycles = 0;
+};
+
+/// A reason why a run takes longer than its work spread evenly over the cores.
+enum class Cause : std::uint8_t { too_few, imbalance, locks, policy, scheduler, conflicts, offchip };
+
+/// What the run would gain without one cause.
+struct CauseCost {
+    Cause cause = Cause::too_few;
+    Cycles saving = 0;                 ///< by which TP would fall
+    bool timed = false;                ///< by running again without the cause; otherwise worked out from this run
+    std::vector<double> step_savings;  ///< by step: the fall in its share of TP
+    std::string setting = {};          ///< the key of the setting that is most to blame, if one is known
+    std::string better_value = {};     ///< a value of that setting that was timed and helps, if any
+    Cycles better_tp = 0;              ///< TP with that value
+};
+
 struct Result {
     std::string workload;
     Machine machine;
@@ -123,6 +144,9 @@ struct Result {
     OffchipTraffic offchip;
     std::vector<ArrayTraffic> offchip_arrays;  ///< those that had any, most bytes first
     std::optional<Baseline> baseline;
+    std::vector<LockWait> lock_waits;  ///< most cycles first
+    /// The greatest saving first. A Simulator leaves them out; sim/study/causes.hpp finds them.
+    std::optional<std::vector<CauseCost>> causes;
 
     // From the workload's Outcome.
     std::vector<Figure> results;

@@ -7,6 +7,7 @@
 #include "sim/report/csv.hpp"
 #include "sim/report/html/run_report.hpp"
 #include "sim/report/json.hpp"
+#include "sim/report/summary.hpp"
 #include "sim/report/table.hpp"
 #include "sim/report/trace.hpp"
 
@@ -32,19 +33,24 @@ int run_command(const Invocation& invocation) {
 
     Experiment experiment(subject, invocation.arguments, setup.method);
     Simulator simulator = experiment.simulator();
-    const Result result = setup.time(subject, experiment, simulator);
+    Result result = setup.time(subject, experiment, simulator);
+    if (invocation.given("report"))
+        experiment.add_causes(simulator, result, CauseEffort::thorough);
+    else if (invocation.given("json") || !outputs.take_standard_output())
+        experiment.add_causes(simulator, result, CauseEffort::quick);
     setup.inert.warn(invocation.catalogue);
 
     const Recording& recording = experiment.recording();
     write_run_csv(result, outputs);
     if (auto* report = outputs.file("report")) {
-        const RunDetails details =
-            recording.graphs.empty() ? RunDetails{} : gather_details(recording, setup.method.engine, result);
-        report->write(run_report(result, details, invocation.text));
+        const RunDetails details = gather_details(recording, setup.method.engine, result);
+        report->write(
+            run_report(result, details, job_name(result.workload, invocation.arguments), invocation.text));
     }
     if (auto* trace = outputs.file("trace")) {
-        const std::string left_out =
-            write_trace(*trace, recording, simulator, result.machine, invocation.options.integer("trace-events"));
+        const TraceSelection selection =
+            select_trace(recording, simulator, result.machine, invocation.options.integer("trace-events"));
+        const std::string left_out = write_trace(*trace, recording, result.machine, selection);
         if (!left_out.empty()) say(invocation.catalogue, left_out);
     }
     if (invocation.given("json"))

@@ -40,7 +40,11 @@ int show_machine(const Invocation& invocation) {
 
 int show_kernels(const Invocation& invocation) { return show_recording(invocation, kernel_listing); }
 
-int show_graph(const Invocation& invocation) { return show_recording(invocation, to_dot); }
+int show_graph(const Invocation& invocation) {
+    return show_recording(invocation, [](const Recording& recording, const Machine& machine) {
+        return to_dot(recording, Simulator(recording, Engine::fast).durations(machine));
+    });
+}
 
 int show_settings(const Invocation& invocation) {
     const bool markdown = invocation.given("markdown");

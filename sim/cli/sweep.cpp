@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 
 #include "isa/support/text.hpp"
 #include "sim/cli/outputs.hpp"
@@ -81,7 +82,9 @@ public:
         std::vector<std::string> objective_names;
         objective_names.reserve(objectives.size());
         for (const auto& objective : objectives) objective_names.push_back(objective.quantity.name());
-        if (invocation.given("report")) report_.emplace(report_axes(), objective_names, invocation.text);
+        if (invocation.given("report"))
+            report_.emplace(job_name(invocation.subject->workload.name, invocation.arguments), report_axes(),
+                            objective_names, invocation.text);
     }
 
     void executed(Outcome& outcome) override {
@@ -116,14 +119,19 @@ public:
         return !front_ && (wants_table() || outputs_.take_standard_output()) && isatty(STDOUT_FILENO) != 0;
     }
 
-    void flush() override { standard_output_.flush(); }
+    /// Someone who watches a slow sweep gets its rows as they come, at the price of a repeated heading or two.
+    void flush() override {
+        if (table_ && prints_rows() && std::chrono::steady_clock::now() > start_ + std::chrono::milliseconds(500))
+            standard_output_.write(table_->release());
+        standard_output_.flush();
+    }
 
     void finish() {
         if (kept_ + out_of_bounds_ == 0 && !invocation_.given("shard"))
             throw InputError("no point of the sweep could be timed");
         if (front_) write_front();
 
-        if (table_) standard_output_.write(table_->footer());
+        if (table_) standard_output_.write(table_->finish());
         if (report_) outputs_.write("report", report_->page());
         outputs_.flush();
         inert_.warn(invocation_.catalogue);
@@ -152,15 +160,11 @@ private:
         outputs_.write("steps-csv", step_csv_header(*columns_));
         if (!wants_table()) return;
 
-        std::vector<std::string> widest;
-        for (const auto& axis : space_.axes())
-            if (axis.kind != Axis::Kind::cores)
-                widest.push_back(std::ranges::max(axis.values.samples(), {}, &std::string::size));
         auto wanted = extra_columns_;
         wanted.emplace_back("gain");
         if (std::ranges::any_of(machines, [](const Machine& machine) { return machine.memory.size != 0; }))
             wanted.emplace_back("fits");
-        table_.emplace(*columns_, wanted, std::ranges::any_of(machines, is_banked), std::move(widest));
+        table_.emplace(*columns_, wanted, std::ranges::any_of(machines, is_banked));
     }
 
     /// A point's text for --csv, --steps-csv and --json, in that order.
@@ -180,7 +184,7 @@ private:
         if (rows.empty()) rows = format_rows(point, result);
         outputs_.write("csv", rows[0]);
         outputs_.write("steps-csv", rows[1]);
-        standard_output_.write(table_ ? table_->row(space_.values(point), result) : rows[2]);
+        standard_output_.write(table_ ? table_->add(space_.values(point), result) : rows[2]);
     }
 
     void write_front() {
@@ -225,6 +229,7 @@ private:
     std::optional<SweepTable> table_;
     std::optional<std::string> failure_;
     std::vector<OutputFile> workload_files_;
+    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
     std::uint64_t timed_ = 0, kept_ = 0, out_of_bounds_ = 0, invalid_ = 0;
 };
 
@@ -235,6 +240,7 @@ int sweep_command(const Invocation& invocation) {
     const Space space = chosen_space(invocation, inert);
     SweepOptions options;
     if (invocation.given("shard")) options.shard = read_shard(invocation.options.text("shard"));
+    options.finds_causes = invocation.given("json");
     options.baseline = chosen_baseline(invocation);
 
     std::vector<Objective> objectives;

@@ -59,6 +59,8 @@ struct SchedulerSettings {
     Cycles latency = 0;
     DispatchRate rate;
     Cycles barrier = 0;  ///< from a task's end until its successors are ready
+    bool free_locks =
+        false;  ///< no core waits for a lock; not a setting, but a way to find what that waiting costs
 
     bool operator==(const SchedulerSettings&) const = default;
 };
@@ -115,6 +117,8 @@ struct Machine {
 };
 
 /// Whether a run's time on this machine can depend on the addresses that it touches.
-inline bool needs_addresses(const Machine& machine) { return machine.memory.banks != 0 || machine.memory.size != 0; }
+inline bool needs_addresses(const Machine& machine) {
+    return machine.memory.banks != 0 || machine.memory.size != 0;
+}
 
 }  // namespace spansim

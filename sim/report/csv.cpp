@@ -114,10 +114,10 @@ std::string step_csv_rows(std::span<const std::string> values, const Result& res
     for (const auto& step : result.steps) {
         row.start(result.machine.cores, values);
         row.add(step.step.name);
-        row.add(phase_names[static_cast<std::size_t>(step.step.phase)]);
+        row.add(step_phase(step.step));
         row.add(step.step.group);
         for (const auto count : {step.instances, step.t1, step.tp}) row.add(count);
-        row.add(step.tp == 0 ? 1 : fraction(step.t1, step.tp));
+        row.add(speedup(step, result.machine.cores));
         row.add(result.estimated);
         for (const auto count : {step.cycles.busy(), step.cycles.memory, step.cycles.scheduler, step.cycles.idle()})
             row.add(count);

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "isa/support/text.hpp"
-#include "sim/simulator.hpp"
+#include "sim/study/tasks.hpp"
 
 namespace spansim {
 namespace {
@@ -70,8 +70,7 @@ private:
         std::vector<std::string> ids;
         for (TaskId task = 0; task < graph.size(); ++task) {
             const TaskRecord& settings = graph.task(task);
-            const std::string name =
-                escaped(graph.names.empty() ? recording_.steps[settings.step].name : graph.names[task]);
+            const std::string name = escaped(task_name(recording_, graph, task));
             ids.push_back(new_id(name));
             print("{}\"{}\" [", indent, ids.back());
             const std::string cost = write_instances(graph.ranges(task), settings.duplicable);
@@ -85,31 +84,31 @@ private:
                 print("{}\"{}\" -> \"{}\";\n", indent, ids[predecessor], ids[task]);
     }
 
-    /// Gives the same in words.
-    std::string write_instances(std::span<const InstanceRange> runs, bool duplicable) {
+    /// Writes the attributes for a task's instances, and gives their cost in words for its label.
+    std::string write_instances(std::span<const InstanceRange> ranges, bool duplicable) {
         std::uint64_t instances = 0;
         Cycles longest = 0;
         bool equal = true;
-        for (const auto& [profile, count] : runs) {
+        for (const auto& [profile, count] : ranges) {
             instances = checked_add(instances, count);
             longest = std::max(longest, durations_[profile]);
-            equal = equal && durations_[profile] == durations_[runs.front().profile];
+            equal = equal && durations_[profile] == durations_[ranges.front().profile];
         }
         print("size={}", longest);
         if (!duplicable && instances == 1) return with_commas(longest);
         print(", instances={}", instances);
-        if (!equal) write_sizes(runs);
+        if (!equal) write_sizes(ranges);
         return fmt::format("{} x {}{}", with_commas(instances), equal ? "" : "up to ", with_commas(longest));
     }
 
     /// In pieces, since DOT parsers limit the length of one string.
-    void write_sizes(std::span<const InstanceRange> runs) {
+    void write_sizes(std::span<const InstanceRange> ranges) {
         constexpr std::size_t in_a_piece = 16;
         print(", sizes=\"");
-        for (std::size_t i = 0; i < runs.size(); ++i) {
+        for (std::size_t i = 0; i < ranges.size(); ++i) {
             if (i > 0) text_ += i % in_a_piece == 0 ? " \" +\n        \"" : " ";
-            if (runs[i].count > 1) print("{}*", runs[i].count);
-            print("{}", durations_[runs[i].profile]);
+            if (ranges[i].count > 1) print("{}*", ranges[i].count);
+            print("{}", durations_[ranges[i].profile]);
         }
         print("\"");
     }
@@ -122,13 +121,13 @@ private:
 
 }  // namespace
 
-std::string to_dot(const Recording& recording, const Machine& machine) {
+std::string to_dot(const Recording& recording, std::vector<Cycles> durations) {
     std::uint64_t tasks = 0;
     for (const GraphRuns& runs : recording.sequence) tasks += recording.graphs[runs.graph].size();
     if (tasks > most_tasks)
         throw InputError(fmt::format("the graph has {} tasks; expected at most {} to write as DOT",
                                      with_commas(tasks), with_commas(most_tasks)));
-    return DotWriter(recording, Simulator(recording, Engine::fast).durations(machine)).text();
+    return DotWriter(recording, std::move(durations)).text();
 }
 
 }  // namespace spansim

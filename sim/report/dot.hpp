@@ -1,14 +1,15 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
-#include "sim/machine/machine.hpp"
+#include "isa/record/recording.hpp"
 
 namespace spansim {
 
-/// A recording as a Graphviz digraph, with each instance's cycles on the machine's cores and ideal memory.
-/// The `graph` workload reads it back to the same work, span, t1 and tp on ideal memory.
-/// The machine must be resolved. Throws InputError past 5,000,000 tasks.
-std::string to_dot(const Recording& recording, const Machine& machine);
+/// A recording as a Graphviz digraph. `durations` are by profile, as `Simulator::durations` gives them. The `graph`
+/// workload reads the text back to the same work, span, t1 and tp on ideal memory. Throws InputError past 5,000,000
+/// tasks.
+std::string to_dot(const Recording& recording, std::vector<Cycles> durations);
 
 }  // namespace spansim

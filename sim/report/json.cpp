@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "sim/report/cause_text.hpp"
 #include "sim/report/summary.hpp"
 #include "sim/settings.hpp"
 #include "sim/study/figures.hpp"
@@ -44,7 +45,7 @@ Json json_of(const std::vector<StepResult>& steps, std::uint64_t cores) {
     for (const auto& step : steps) {
         Json& json = list.emplace_back();
         json["name"] = step.step.name;
-        if (step.step.phase != Phase::none) json["phase"] = phase_names[static_cast<std::size_t>(step.step.phase)];
+        if (step.step.phase != Phase::none) json["phase"] = step_phase(step.step);
         if (!step.step.group.empty()) json["group"] = step.step.group;
         json["instances"] = step.instances;
         json["t1"] = step.t1;
@@ -80,6 +81,26 @@ Json json_of(const std::vector<ArrayTraffic>& arrays) {
         Json& json = list.emplace_back();
         json["name"] = array.name;
         put_traffic(json, array.offchip);
+    }
+    return list;
+}
+
+Json json_of(const std::vector<LockWait>& waits) {
+    Json list = Json::array();
+    for (const auto& [name, cycles] : waits) list.push_back({{"name", name}, {"cycles", cycles}});
+    return list;
+}
+
+Json json_of(const std::vector<CauseCost>& causes, const Result& result) {
+    Json list = Json::array();
+    for (const CauseCost& cost : causes) {
+        Json& json = list.emplace_back();
+        json["cause"] = cause_key(cost.cause);
+        json["tp"] = result.tp - cost.saving;
+        json["gain"] = fraction(result.tp, result.tp - cost.saving);
+        json["timed"] = cost.timed;
+        if (const StepResult* step = worst_step(result, cost)) json["step"] = step->step.name;
+        if (!cost.setting.empty()) json["setting"] = cost.setting;
     }
     return list;
 }
@@ -137,9 +158,13 @@ std::string to_json(const Result& result, const Arguments* arguments, JsonLayout
     }
     json["ops"] = json_of(result.ops);
     json["steps"] = json_of(result.steps, result.machine.cores);
-    put_if_any(json, "phases", json_of(phase_totals(result), result.machine.cores));
-    put_if_any(json, "groups", json_of(group_totals(result), result.machine.cores));
-    json["limit"] = limit_sentence(result);
+    put_if_any(json, "phases", json_of(totals_by(result, step_phase), result.machine.cores));
+    put_if_any(json, "groups", json_of(totals_by(result, step_group), result.machine.cores));
+    if (result.causes) {
+        json["limit"] = limit_sentence(result);
+        json["causes"] = json_of(*result.causes, result);
+    }
+    put_if_any(json, "lock_waits", json_of(result.lock_waits));
     put_if_any(json, "hot_banks", json_of(result.hot_banks));
     put_if_any(json, "hot_arrays", json_of(result.hot_arrays));
     put_if_any(json, "offchip_arrays", json_of(result.offchip_arrays));

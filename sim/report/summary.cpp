@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
+#include <filesystem>
 
 #include "isa/support/text.hpp"
 #include "sim/study/figures.hpp"
@@ -80,7 +82,7 @@ Phrase scheduler_phrase(const SchedulerSettings& scheduler) {
 Phrase estimate_phrase(const Result& result) {
     if (!result.estimated) return {};
     Phrase phrase{"estimated stalls"};
-    phrase.add_if(result.tp_error != 0, "TP within {}", percent(std::max(result.tp_error, 0.001)));
+    phrase.add_if(result.tp_error != 0, "TP within {}", error_bound(result.tp_error));
     return phrase;
 }
 
@@ -91,31 +93,29 @@ std::vector<Phrase> phrases_of(const Result& result) {
     return phrases;
 }
 
-/// A share of the core-cycles that is not worth chasing.
-constexpr double slight_loss = 0.01;
-
-struct Cause {
-    Cycles CycleAccount::*cycles;
-    std::string_view name;
-};
-
-constexpr std::array causes{
-    Cause{&CycleAccount::too_few, "too few instances"}, Cause{&CycleAccount::imbalance, "imbalance"},
-    Cause{&CycleAccount::scheduler, "the scheduler"}, Cause{&CycleAccount::memory, "memory stalls"}};
-
-/// Idle cores can outnumber the others so far as to hide what holds those up, and with them the whole run.
-std::string hidden_cause(const CycleAccount& cycles, const Cause& named) {
-    constexpr double notable = 0.25;
-    const Cause& held = cycles.scheduler >= cycles.memory ? causes[2] : causes[3];
-    const double share = fraction(cycles.*held.cycles, cycles.busy() + cycles.scheduler + cycles.memory);
-    if (&held == &named || share < notable) return "";
-    return fmt::format(" Cores that had work lost {} of their cycles to {}.", percent(share), held.name);
+std::string whole_text(std::int64_t number) {
+    const auto bits = static_cast<std::uint64_t>(number);
+    return number < 0 ? '-' + with_commas(0 - bits) : with_commas(bits);
 }
 
 }  // namespace
 
-std::string headline(const Result& result) {
-    return fmt::format("{} on {}, {}", result.workload, result.machine.name, counted(result.machine.cores, "core"));
+std::string headline(std::string_view job, const Machine& machine) {
+    return fmt::format("{} on {}, {}", job, machine.name, counted(machine.cores, "core"));
+}
+
+std::string job_name(std::string workload, const Arguments& arguments) {
+    const auto without_folder = [](const std::string& path) {
+        const std::string name = std::filesystem::path(path).filename().string();
+        return name.empty() ? path : name;
+    };
+    for (const std::string& operand : arguments.operands) workload += ' ' + without_folder(operand);
+    for (const Option& option : arguments.options()) {
+        if (!arguments.given(option.name) || option.kind == Option::Kind::output_path) continue;
+        workload += " --" + option.name;
+        if (option.kind != Option::Kind::flag) workload += ' ' + without_folder(arguments.text(option.name));
+    }
+    return workload;
 }
 
 std::string assumptions(const Result& result) {
@@ -134,33 +134,35 @@ std::vector<std::string> assumption_kinds(const Result& result) {
     return kinds;
 }
 
-std::string limit_sentence(const Result& result) {
-    if (result.tp == 0 || result.steps.empty()) return "Nothing limits the speed-up: the run takes no cycles.";
-    if (result.machine.cores == 1) {
-        const auto& longest = *std::ranges::max_element(result.steps, {}, &StepResult::t1);
-        return fmt::format("One core gives no speed-up (--cores sets more); step {} takes {} of T1.",
-                           quoted_excerpt(longest.step.name), percent(fraction(longest.t1, result.t1)));
+std::string result_text(const Figure& figure) {
+    if (const auto* list = std::get_if<std::vector<double>>(&figure.value)) {
+        constexpr std::size_t ends_shown = 10;
+        const auto joined = [](std::span<const double> numbers) {
+            std::string text;
+            for (const double number : numbers) text += (text.empty() ? "" : " ") + number_text(number);
+            return text;
+        };
+        if (list->size() <= 2 * ends_shown) return joined(*list);
+        return fmt::format("{} ... {} (--json has all {})", joined(std::span(*list).first(ends_shown)),
+                           joined(std::span(*list).last(ends_shown)), with_commas(list->size()));
     }
-
-    const Cause& cause =
-        *std::ranges::max_element(causes, {}, [&](const Cause& c) { return result.cycles.*c.cycles; });
-    const Cycles lost = result.cycles.*cause.cycles;
-    if (lost == 0) return "Only the number of cores limits the speed-up: every core is busy in every cycle.";
-    const auto& worst = *std::ranges::max_element(
-        result.steps, {}, [&](const StepResult& step) { return step.cycles.*cause.cycles; });
-    const Cycles all = checked_multiply(result.machine.cores, result.tp);
-    const std::string share =
-        fmt::format("{}{} of all core-cycles", result.estimated ? "about " : "", percent(fraction(lost, all)));
-    const std::string step = quoted_excerpt(worst.step.name);
-    const char* opening = fraction(all - result.cycles.busy(), all) < slight_loss
-                              ? "Little but the number of cores limits the speed-up; next comes"
-                              : "The speed-up is limited most by";
-    const std::string also = hidden_cause(result.cycles, cause);
-    if (worst.cycles.*cause.cycles == lost)
-        return fmt::format("{} {} in step {}: {}.{}", opening, cause.name, step, share, also);
-    return fmt::format("{} {}: {}, led by step {} with {}.{}", opening, cause.name, share, step,
-                       percent(fraction(worst.cycles.*cause.cycles, all)), also);
+    return short_result_text(figure);
 }
+
+std::string short_result_text(const Figure& figure) {
+    if (const auto* whole = std::get_if<std::int64_t>(&figure.value)) return whole_text(*whole);
+    const auto number = as_number(figure);
+    return number ? number_text(*number) : "";
+}
+
+std::string number_text(double number) {
+    const bool is_whole = std::abs(number) < 0x1p63 && number == std::round(number);
+    return is_whole ? whole_text(static_cast<std::int64_t>(number)) : fmt::format("{:.6g}", number);
+}
+
+std::string marked(const Result& result, const std::string& text) { return result.estimated ? '~' + text : text; }
+
+std::string error_bound(double tp_error) { return percent(std::ceil(tp_error * 1000 - 1e-9) / 1000); }
 
 std::string counted(std::uint64_t count, std::string_view singular) {
     return fmt::format("{} {}{}", with_commas(count), singular, count == 1 ? "" : "s");

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "isa/support/text.hpp"
+#include "sim/report/cause_text.hpp"
 #include "sim/report/layout.hpp"
 #include "sim/report/summary.hpp"
 #include "sim/study/energy.hpp"
@@ -15,7 +16,6 @@ namespace spansim {
 namespace {
 
 constexpr std::size_t hotspots_shown = 5;
-constexpr std::size_t list_ends_shown = 10;
 
 std::string shown(const Result& result, std::string_view figure) { return find_figure(figure)->text(result); }
 
@@ -27,6 +27,7 @@ std::string cycles_line(const Result& result, std::string_view name) {
     // One core meets no conflict, so only off-chip memory makes T1 an estimate.
     const std::string mark = name == "tp" || result.uses_offchip ? marked(result, "") : "";
     std::string text = mark + shown(result, name) + " cycles";
+    if (name == "tp" && result.tp_error != 0) text += fmt::format(" (within {})", error_bound(result.tp_error));
     if (result.unit_count > 1) text += ", " + mark + shown(result, fmt::format("{}_per_unit", name));
     if (result.unit_count > 0) text += " per " + result.unit;
     return labelled(find_figure(name)->label, text);
@@ -65,8 +66,9 @@ std::string account_line(const Result& result) {
     text += fmt::format(", {} memory", marked(result, share(cycles.memory)));
     if (cycles.offchip != 0 && cycles.conflict() != 0)
         text += fmt::format(" ({} conflicts, {} off chip)", share(cycles.conflict()), share(cycles.offchip));
-    return labelled("Core-cycles",
-                    fmt::format("{}, {} scheduler, {} idle", text, share(cycles.scheduler), share(cycles.idle())));
+    text += fmt::format(", {} scheduler, {} idle", share(cycles.scheduler), share(cycles.idle()));
+    if (cycles.locks != 0) text += fmt::format(" ({} waiting for locks)", share(cycles.locks));
+    return labelled("Core-cycles", text);
 }
 
 std::string instructions_line(const Result& result) {
@@ -128,7 +130,8 @@ std::string figure_lines(const Result& result) {
                        gain_line(result) + account_line(result) + instructions_line(result) +
                        footprint_line(result) + offchip_line(result) + time_line(result) + energy_line(result) +
                        area_line(result);
-    for (const auto& figure : result.results) text += labelled(figure.name, result_text(figure));
+    for (const auto& figure : result.results)
+        if (!is_digest(figure.name)) text += labelled(figure.name, result_text(figure));
     return text;
 }
 
@@ -181,8 +184,8 @@ void add_steps(std::vector<Cells>& rows, const Result& result, const std::vector
 std::string step_lines(const Result& result, std::size_t most_rows) {
     std::vector<Cells> rows;
     add_steps(rows, result, result.steps, "step", most_rows);
-    add_steps(rows, result, phase_totals(result), "phase", most_rows);
-    add_steps(rows, result, group_totals(result), "group", most_rows);
+    add_steps(rows, result, totals_by(result, step_phase), "phase", most_rows);
+    add_steps(rows, result, totals_by(result, step_group), "group", most_rows);
     return aligned(rows, 1);
 }
 
@@ -211,27 +214,39 @@ std::string offchip_array_lines(const Result& result) {
     return aligned(rows, 1);
 }
 
+std::string lock_lines(const Result& result) {
+    const std::span waits(result.lock_waits);
+    if (waits.empty()) return "";
+    std::vector<Cells> rows{{}, {"waiting for", "core-cycles", "of all"}};
+    for (const auto& [name, cycles] : waits.first(std::min(waits.size(), hotspots_shown)))
+        rows.push_back({name, with_commas(cycles), percent(fraction(cycles, result.cycles.total()))});
+    return aligned(rows, 1);
+}
+
+/// The last sentence gives the greatest cause, so a table is worth its lines only for two or more.
+std::string cause_lines(const Result& result) {
+    const auto causes = notable_causes(result);
+    if (causes.size() < 2) return "";
+    std::vector<Cells> rows{{}, {"cause", "TP without it", "gain"}};
+    for (const CauseCost& cost : causes) {
+        const std::string mark = is_exact(result, cost) ? "" : "about ";
+        rows.push_back({cause_name(result, cost), mark + with_commas(result.tp - cost.saving),
+                        gain_text(result, result.tp - cost.saving)});
+    }
+    return aligned(rows, 1);
+}
+
 }  // namespace
 
 std::string to_table(const Result& result, std::size_t step_rows) {
-    std::string text = printable(headline(result)) + "\n\n" + figure_lines(result) + step_lines(result, step_rows) +
-                       hotspot_lines(result) + offchip_array_lines(result) + '\n';
+    std::string text = printable(headline(result.workload, result.machine)) + "\n\n" + figure_lines(result) +
+                       step_lines(result, step_rows) + hotspot_lines(result) + offchip_array_lines(result) +
+                       lock_lines(result) + cause_lines(result) + '\n';
     for (const auto& note : result.notes) text += printable(note) + '\n';
     if (result.estimated) text += "~ marks an estimate; --engine exact simulates every access.\n";
     text += fmt::format("Assumes {}.\n", printable(assumptions(result)));
-    text += limit_sentence(result) + '\n';
+    if (result.causes) text += printable(limit_sentence(result)) + '\n';
     return text;
 }
-
-std::string result_text(const Figure& figure) {
-    if (const auto* whole = std::get_if<std::int64_t>(&figure.value)) return std::to_string(*whole);
-    if (const auto* number = std::get_if<double>(&figure.value)) return fmt::format("{:.6g}", *number);
-    const std::span list(std::get<std::vector<double>>(figure.value));
-    if (list.size() <= 2 * list_ends_shown) return fmt::format("{:.6g}", fmt::join(list, " "));
-    return fmt::format("{:.6g} ... {:.6g} (--json has all {})", fmt::join(list.first(list_ends_shown), " "),
-                       fmt::join(list.last(list_ends_shown), " "), with_commas(list.size()));
-}
-
-std::string marked(const Result& result, const std::string& text) { return result.estimated ? '~' + text : text; }
 
 }  // namespace spansim

@@ -9,7 +9,6 @@
 #include "isa/support/text.hpp"
 #include "sim/report/layout.hpp"
 #include "sim/report/summary.hpp"
-#include "sim/report/table.hpp"
 
 namespace spansim {
 namespace {
@@ -18,16 +17,13 @@ constexpr std::size_t most_notes = 10;
 constexpr std::array<std::string_view, 9> main_figures{"tp",      "t1",     "speedup", "efficiency", "tp_per_unit",
                                                        "seconds", "energy", "power",   "area"};
 
-/// Rows to come may have more digits than the first.
-constexpr std::size_t spare_width = 2;
-/// For a figure that the first row lacks.
-constexpr std::size_t unseen_width = 10;
+/// The most rows that are held back.
+constexpr std::size_t block_rows = 10'000;
 
 }  // namespace
 
-SweepTable::SweepTable(Columns columns, const std::vector<std::string>& wanted, bool banked,
-                       std::vector<std::string> widest)
-    : columns_(std::move(columns)), banked_(banked), widest_(std::move(widest)) {
+SweepTable::SweepTable(Columns columns, const std::vector<std::string>& wanted, bool banked)
+    : columns_(std::move(columns)), banked_(banked) {
     const auto all = std::exchange(columns_.figures, {});
     const auto show = [&](std::string_view name) {
         const auto* figure = find_figure(name);
@@ -36,6 +32,7 @@ SweepTable::SweepTable(Columns columns, const std::vector<std::string>& wanted, 
     };
     std::ranges::for_each(main_figures, show);
     std::ranges::for_each(wanted, show);
+    std::erase_if(columns_.results, is_digest);
 }
 
 Cells SweepTable::heading(const Result& first) const {
@@ -56,24 +53,14 @@ Cells SweepTable::cells(std::span<const std::string> values, const Result& resul
     if (banked_) cells.push_back(percent(stalled(result.cycles)));
     for (const auto& name : columns_.results) {
         const auto found = std::ranges::find(result.results, name, &Figure::name);
-        const auto number = found != result.results.end() ? as_number(*found) : std::nullopt;
-        cells.push_back(number ? fmt::format("{:.6g}", *number) : "");
+        cells.push_back(found != result.results.end() ? short_result_text(*found) : "");
     }
     return cells;
 }
 
-std::string SweepTable::row(std::span<const std::string> values, const Result& result) {
-    const Cells row = cells(values, result);
-    std::string text;
-    if (widths_.empty()) {
-        widen(widths_, row);
-        for (auto& width : std::span(widths_).subspan(values.size()))
-            width = width == 0 ? unseen_width : width + spare_width;
-        widen(widths_, widest_);
-        widen(widths_, heading(result));
-        text = aligned_row(heading(result), widths_, values.size());
-    }
-    widen(widths_, row);
+std::string SweepTable::add(std::span<const std::string> values, const Result& result) {
+    if (heading_.empty()) heading_ = heading(result);
+    held_.push_back(cells(values, result));
 
     const auto phrases = assumption_kinds(result);
     assumed_.resize(std::max(assumed_.size(), phrases.size()));
@@ -82,14 +69,29 @@ std::string SweepTable::row(std::span<const std::string> values, const Result& r
     for (const auto& note : result.notes)
         if (notes_.size() < most_notes && std::ranges::count(notes_, note) == 0) notes_.push_back(note);
     estimated_ = estimated_ || result.estimated;
-    return text + aligned_row(row, widths_, values.size());
+    worst_error_ = std::max(worst_error_, result.tp_error);
+    return held_.size() == block_rows ? release() : "";
 }
 
-std::string SweepTable::footer() const {
-    if (widths_.empty()) return "";
-    std::string text = "\n";
+std::string SweepTable::release() {
+    if (held_.empty()) return "";
+    const auto before = widths_;
+    widen(widths_, heading_);
+    for (const Cells& row : held_) widen(widths_, row);
+    const std::size_t keys = columns_.keys.size();
+    std::string text;
+    if (widths_ != before) text = (before.empty() ? "" : "\n") + aligned_row(heading_, widths_, keys);
+    for (const Cells& row : std::exchange(held_, {})) text += aligned_row(row, widths_, keys);
+    return text;
+}
+
+std::string SweepTable::finish() {
+    if (heading_.empty()) return "";
+    std::string text = release() + '\n';
     for (const auto& note : notes_) text += printable(note) + '\n';
-    if (estimated_) text += "~ marks a row of estimates; --engine exact simulates every access.\n";
+    if (estimated_)
+        text += fmt::format("~ marks a row of estimates{}; --engine exact simulates every access.\n",
+                            worst_error_ != 0 ? ", whose TP is within " + error_bound(worst_error_) : "");
     std::vector<std::string> phrases;
     phrases.reserve(assumed_.size());
     for (const auto& alternatives : assumed_)

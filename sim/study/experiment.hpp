@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "sim/simulator.hpp"
+#include "sim/study/causes.hpp"
 
 namespace spansim {
 
@@ -47,6 +48,12 @@ public:
 
     /// The whole result on a resolved machine.
     Result time(Simulator& simulator, const Machine& machine) const;
+
+    /// Gives a result of `time` its causes.
+    void add_causes(Simulator& simulator, Result& result, CauseEffort effort) const {
+        const auto time_on = [&](const Machine& machine) { return time(simulator, machine); };
+        result.causes = find_causes(result, recording(), time_on, effort);
+    }
 
     const Arguments& arguments() const { return arguments_; }
     /// Empty for a driver.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <numeric>
 #include <type_traits>
 
 #include "isa/support/text.hpp"
@@ -14,12 +16,6 @@ namespace spansim {
 namespace {
 
 double real(std::uint64_t count) { return static_cast<double>(count); }
-
-std::uint64_t flops(const Result& result) {
-    std::uint64_t sum = 0;
-    for (const auto& entry : op_table) sum = checked_add(sum, checked_multiply(result.ops[entry.op], entry.flops));
-    return sum;
-}
 
 /// A fused multiply-add takes one turn of the FPU, and so does a vector instruction.
 FigureValue fpu_utilisation(const Result& result) {
@@ -66,7 +62,7 @@ FigureValue power(const Result& result) {
 
 FigureValue intensity(const Result& result) {
     if (result.offchip.bytes == 0) return {};
-    return fraction(flops(result), result.offchip.bytes);
+    return (real(result.arithmetic.floats) + real(result.arithmetic.integers)) / real(result.offchip.bytes);
 }
 
 FigureValue gain(const Result& result) {
@@ -138,7 +134,7 @@ constexpr ScalarFigure table[] = {
      [](R r) { return r.unit_count == 0 ? V{} : each_second(r, real(r.unit_count)); }},
     {"gflops", "GFLOP/s", Style::amount,
      "10^9 float multiplies, adds, divides and square roots a second, at clock_mhz; a fused multiply-add is two",
-     higher, [](R r) { return if_counted(r, each_second(r, real(flops(r)) / 1e9)); }},
+     higher, [](R r) { return if_counted(r, each_second(r, real(r.arithmetic.floats) / 1e9)); }},
     {"energy", "Energy", Style::picojoules,
      "picojoules: instructions, accesses, off-chip bytes, idle and stalled core-cycles, and area x tp, each times "
      "its energy.* setting",
@@ -166,6 +162,9 @@ constexpr ScalarFigure table[] = {
     {"gain", "Gain", Style::ratio,
      "the time on the --baseline machine over the time on this one; in cycles, unless both have clocks", higher,
      gain},
+    {"idle_locks", "Waiting for locks", Style::count,
+     "idle core-cycles spent waiting for a lock, a critical section, an atomic or an ordered region", lower,
+     [](R r) -> V { return r.cycles.locks; }},
 };
 
 template <class Variant>
@@ -176,24 +175,6 @@ std::optional<double> number_in(const Variant& variant) {
             return std::nullopt;
         },
         variant);
-}
-
-/// In order of first appearance, leaving out steps whose label is empty.
-template <class Label>
-std::vector<StepResult> totals_by(const Result& result, const Label& label) {
-    std::vector<std::string_view> order;
-    std::map<std::string_view, std::vector<const StepResult*>> members;
-    for (const auto& step : result.steps) {
-        const std::string_view name = label(step.step);
-        if (name.empty()) continue;
-        if (!members.contains(name)) order.push_back(name);
-        members[name].push_back(&step);
-    }
-    std::vector<StepResult> totals;
-    totals.reserve(order.size());
-    for (const auto name : order)
-        totals.push_back(total_of(std::string(name), members[name], result.machine.cores));
-    return totals;
 }
 
 /// `value` in the largest of `units`, each `factor` times the one before, that leaves it at least 1.
@@ -265,6 +246,10 @@ double bandwidth_used(const Result& result) {
     return fraction(result.offchip.bytes, result.tp) / result.machine.offchip.bandwidth;
 }
 
+double channel_cycles(const StepResult& step, const Machine& machine) {
+    return real(step.offchip.bytes) / machine.offchip.bandwidth;
+}
+
 double tp_share(const StepResult& step, std::uint64_t cores) { return fraction(step.cycles.total(), cores); }
 
 double speedup(const StepResult& step, std::uint64_t cores) {
@@ -278,6 +263,8 @@ StepResult total_of(std::string name, std::span<const StepResult* const> steps, 
         sum.instances = checked_add(sum.instances, step->instances);
         sum.t1 += step->t1;
         add_counts(sum.ops, step->ops);
+        sum.arithmetic.floats += step->arithmetic.floats;
+        sum.arithmetic.integers += step->arithmetic.integers;
         sum.cycles.add(step->cycles);
         sum.offchip.misses += step->offchip.misses;
         sum.offchip.bytes += step->offchip.bytes;
@@ -286,12 +273,28 @@ StepResult total_of(std::string name, std::span<const StepResult* const> steps, 
     return sum;
 }
 
-std::vector<StepResult> phase_totals(const Result& result) {
-    return totals_by(result, [](const Step& step) { return phase_names[static_cast<std::size_t>(step.phase)]; });
+std::vector<StepResult> totals_by(const Result& result, StepLabel label) {
+    std::vector<std::string_view> order;
+    std::map<std::string_view, std::vector<const StepResult*>> members;
+    for (const auto& step : result.steps) {
+        const std::string_view name = label(step.step);
+        if (name.empty()) continue;
+        if (!members.contains(name)) order.push_back(name);
+        members[name].push_back(&step);
+    }
+    std::vector<StepResult> totals;
+    totals.reserve(order.size());
+    for (const auto name : order)
+        totals.push_back(total_of(std::string(name), members[name], result.machine.cores));
+    return totals;
 }
 
-std::vector<StepResult> group_totals(const Result& result) {
-    return totals_by(result, [](const Step& step) { return std::string_view(step.group); });
+std::vector<std::size_t> costliest(std::span<const StepResult> steps, std::size_t most) {
+    std::vector<std::size_t> order(steps.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t step) { return steps[step].cycles.total(); });
+    order.resize(std::min(most, order.size()));
+    return order;
 }
 
 }  // namespace spansim

@@ -65,6 +65,9 @@ double stalled(const CycleAccount& cycles);
 /// The share of the run for which the channel to off-chip memory was busy.
 double bandwidth_used(const Result& result);
 
+/// The cycles for which a step's off-chip traffic holds the channel.
+double channel_cycles(const StepResult& step, const Machine& machine);
+
 /// The part of the run's TP that a step accounts for: its core-cycles over the cores. Those of all steps add up to
 /// TP, which the steps' own `tp` do not where steps overlap.
 double tp_share(const StepResult& step, std::uint64_t cores);
@@ -72,12 +75,19 @@ double tp_share(const StepResult& step, std::uint64_t cores);
 /// A step's T1 over its share of TP, and 1 where no cycle passed.
 double speedup(const StepResult& step, std::uint64_t cores);
 
-/// The sums over the steps of each phase and of each group, as steps named after them. Steps may overlap, so a
-/// total's `tp` is its `tp_share`, rounded up.
-std::vector<StepResult> phase_totals(const Result& result);
-std::vector<StepResult> group_totals(const Result& result);
+/// What steps can be totalled by. A step with an empty label belongs to no total.
+using StepLabel = std::string_view (*)(const Step&);
+inline std::string_view step_name(const Step& step) { return step.name; }
+inline std::string_view step_phase(const Step& step) { return phase_names[static_cast<std::size_t>(step.phase)]; }
+inline std::string_view step_group(const Step& step) { return step.group; }
 
-/// The sum of `steps`, likewise.
+/// The sum of `steps`, as a step of this name. Steps may overlap, so its `tp` is its `tp_share`, rounded up.
 StepResult total_of(std::string name, std::span<const StepResult* const> steps, std::uint64_t cores);
+
+/// The sum for each label, in order of first appearance.
+std::vector<StepResult> totals_by(const Result& result, StepLabel label);
+
+/// The positions of the `most` steps with the greatest shares of TP, the greatest first.
+std::vector<std::size_t> costliest(std::span<const StepResult> steps, std::size_t most);
 
 }  // namespace spansim

@@ -61,14 +61,22 @@ TEST_CASE("the table ends with its assumptions and what limits the speed-up") {
     CHECK_CONTAINS(finished.out, "10,198,000");
     CHECK(finished.out.ends_with(
         "Assumes serial cores, ideal memory, free scheduler.\n"
-        "The speed-up is limited most by imbalance in step 'matvec': 2.3% of all core-cycles.\n"));
+        "The speed-up is limited most by imbalance in step 'matvec': with the work spread evenly, TP would be "
+        "about "
+        "159,344, a gain of 1.024x. Try smaller instances, or a number of cores that shares them evenly.\n"));
     CHECK_CONTAINS(finished.err, "host time");
-    CHECK_CONTAINS(output_of("spansim run matvec -p 3 --cols 1"), "Little but the number of cores");
-    CHECK_CONTAINS(output_of("spansim run matvec --rows 4 -p 64"), "by too few instances in step 'matvec'");
-    CHECK_CONTAINS(output_of("spansim run matvec --cols 1 -p 8 --set scheduler.latency=99"), "by the scheduler");
-    // Each of 4 rows of 19 cycles is held for 57, while 60 cores idle.
-    CHECK_CONTAINS(output_of("spansim run matvec --rows 4 --cols 1 -p 64 --set scheduler.latency=57"),
-                   "93.8% of all core-cycles. Cores that had work lost 75.0% of their cycles to the scheduler.");
+    // Each of 4 rows of 19 cycles is held for 57. The 60 idle cores could save only part of the 19.
+    const std::string held = "matvec --rows 4 --cols 1 -p 64 --set scheduler.latency=57 --json";
+    for (const char* command : {"spansim run ", "spansim sweep "}) {
+        const Json json = Json::parse(output_of(command + held));
+        CHECK_CONTAINS(json["limit"].get<std::string>(), "limited most by the scheduler's latency");
+        CHECK(json["causes"][0] == Json{{"cause", "scheduler"},
+                                        {"tp", 19},
+                                        {"gain", 4.0},
+                                        {"timed", true},
+                                        {"step", "matvec"},
+                                        {"setting", "scheduler.latency"}});
+    }
 }
 
 TEST_CASE("threads, --timing-only and the place of options change no count") {
@@ -136,7 +144,7 @@ TEST_CASE("banked memory adds stalls and hot spots") {
     for (const auto& bank : json["hot_banks"]) granted += bank["granted"].get<std::uint64_t>();
     CHECK(granted == 64 * (2 * 64 + 1));
     CHECK_CONTAINS(output_of(command), "hottest arrays");
-    CHECK_CONTAINS(output_of(command), "limited most by memory stalls in step 'matvec'");
+    CHECK_CONTAINS(output_of(command), "limited most by memory stalls from bank conflicts in step 'matvec'");
 }
 
 TEST_CASE("a graph file costs its stated cycles on any machine, and has no figure that needs instructions") {

@@ -7,11 +7,12 @@
 #include <limits>
 
 #include "sim/report/html/markup.hpp"
+#include "sim/study/figures.hpp"
 
 namespace spansim {
 namespace {
 
-constexpr double cell_height = 24, cell_font = 11, longest_row_label = 110;
+constexpr double cell_height = 24, narrowest_cell = 38, longest_row_label = 110;
 
 /// From near white at 0 to dark blue at 1.
 std::string shade(double depth) {
@@ -19,7 +20,7 @@ std::string shade(double depth) {
     return fmt::format("#{:02x}{:02x}{:02x}", channel(238, 12), channel(245, 66), channel(251, 122));
 }
 
-double widest(const std::vector<std::string>& labels) {
+double widest_label(const std::vector<std::string>& labels) {
     double width = 0;
     for (const auto& label : labels) width = std::max(width, text_width(label, chart_font));
     return std::min(width, longest_row_label);
@@ -27,18 +28,19 @@ double widest(const std::vector<std::string>& labels) {
 
 }  // namespace
 
-Drawing draw(const HeatMap& map) {
+Svg draw(const HeatMap& map, double least_width) {
     double least = std::numeric_limits<double>::max(), greatest = 0;
     for (const auto& cell : map.cells)
         if (cell) {
             least = std::min(least, std::log1p(*cell));
             greatest = std::max(greatest, std::log1p(*cell));
         }
-    Svg svg;
-    const double top = 24, left = std::max(widest(map.rows), widest(map.columns) * 0.6) + 16;
-    const double cell_width = (chart_width - left - 8) / static_cast<double>(map.columns.size());
+    const double top = 24, left = std::max(widest_label(map.rows), widest_label(map.columns) * 0.6) + 16;
+    const auto columns = static_cast<double>(map.columns.size());
+    Svg svg(std::max(least_width, std::ceil(left + 8 + narrowest_cell * columns)));
+    const double cell_width = (svg.width() - left - 8) / columns;
     const double bottom = top + cell_height * static_cast<double>(map.rows.size());
-    svg.text({8, 10}, shortened(map.y_label, chart_width / 2, chart_font));
+    svg.text({8, 10}, shortened(map.y_label, svg.width() - 16, chart_font));
 
     for (std::size_t row = 0; row < map.rows.size(); ++row) {
         const double y = top + cell_height * static_cast<double>(row);
@@ -49,20 +51,23 @@ Drawing draw(const HeatMap& map) {
             if (!cell) continue;
             const double x = left + cell_width * static_cast<double>(column);
             const double depth = greatest > least ? (std::log1p(*cell) - least) / (greatest - least) : 0;
-            svg.rectangle({x, y}, {cell_width, cell_height}, shade(depth), fmt::format("{:.12g}", *cell),
-                          {colour::white});
+            const std::string tip = fmt::format("{} {}, {} {}: {} {}", map.x_label, map.columns[column],
+                                                map.y_label, map.rows[row], map.value_label, amount(*cell));
+            svg.rectangle({x, y}, {cell_width, cell_height}, shade(depth), tip, {colour::white});
             svg.text({x + cell_width / 2, y + cell_height / 2}, short_number(*cell),
-                     {Anchor::middle, cell_font, depth > 0.58 ? colour::white : colour::ink});
+                     {Anchor::middle, small_chart_font, colour::text_on(shade(depth))});
         }
     }
-    const bool slanted = widest(map.columns) + 4 > cell_width;
+    const bool slanted = widest_label(map.columns) + 4 > cell_width;
     for (std::size_t column = 0; column < map.columns.size(); ++column)
         svg.text({left + cell_width * (static_cast<double>(column) + 0.5), bottom + 12},
                  shortened(map.columns[column], longest_row_label, chart_font),
                  {.anchor = slanted ? Anchor::end : Anchor::middle, .angle = slanted ? -45.0 : 0});
-    const double label_y = bottom + 34 + (slanted ? widest(map.columns) * 0.7 : 0);
-    svg.text({(left + chart_width) / 2, label_y}, shortened(map.x_label, 500, chart_font), {Anchor::middle});
-    return {std::move(svg), label_y + 12};
+    const double label_y = bottom + 34 + (slanted ? widest_label(map.columns) * 0.7 : 0);
+    svg.text({(left + svg.width()) / 2, label_y}, shortened(map.x_label, svg.width() - left, chart_font),
+             {Anchor::middle});
+    svg.set_height(label_y + 12);
+    return svg;
 }
 
 }  // namespace spansim

@@ -8,9 +8,16 @@
 
 namespace spansim {
 
+/// What is said of one point of a series.
+struct PointText {
+    std::string tip;               ///< empty: the series' name and the point's two values
+    std::string label = {};        ///< written beside the point
+    std::string short_label = {};  ///< used instead, for the whole series, if its labels do not all fit
+};
+
 struct Series {
     enum class Kind : std::uint8_t {
-        curve,  ///< a line, with a dot at each point where they are few
+        curve,  ///< a line, with dots at its points
         guide,  ///< a line alone
         dots,   ///< the pen's width is their radius
         layer   ///< an area on top of the layers before it, which all have the same x values
@@ -19,7 +26,9 @@ struct Series {
     std::string name;  ///< empty: not in the legend
     Kind kind = Kind::curve;
     Pen pen;
-    std::vector<Point> points = {};  ///< finite
+    std::vector<Point> points = {};     ///< finite
+    std::vector<PointText> texts = {};  ///< by point, or none
+    std::string value = {};             ///< for the tip of a layer, after its name
 };
 
 struct PlotAxis {
@@ -34,7 +43,7 @@ struct Plot {
     std::vector<std::string> categories = {};
 };
 
-Drawing draw(const Plot& plot);
+Svg draw(const Plot& plot, double width);
 
 /// What `spacing_for` gives for one coordinate of all the points.
 Spacing spacing_for(const std::vector<Series>& series, double Point::*coordinate,

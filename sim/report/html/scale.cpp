@@ -9,8 +9,8 @@
 namespace spansim {
 namespace {
 
-/// Keeps a value that is round but for its last bits from taking one more tick.
-constexpr double slack = 1e-9;
+/// A value this close to a tick counts as on it, so that rounding errors add no further tick.
+constexpr double tick_slack = 1e-9;
 
 }  // namespace
 
@@ -34,17 +34,18 @@ void Scale::space_evenly(double smallest_step, int most_ticks) {
     const double decade = std::pow(10, std::floor(std::log10(least_step)));
     double step = 10 * decade;
     for (const double factor : {5, 2, 1})
-        if (factor * decade >= least_step * (1 - slack)) step = factor * decade;
-    const auto first = static_cast<int>(std::floor(low_ / step + slack));
-    const auto last = static_cast<int>(std::ceil(high_ / step - slack));
+        if (factor * decade >= least_step * (1 - tick_slack)) step = factor * decade;
+    const auto first = static_cast<int>(std::floor(low_ / step + tick_slack));
+    const auto last = static_cast<int>(std::ceil(high_ / step - tick_slack));
     for (int i = first; i <= last; ++i) ticks_.push_back({i * step, short_number(i * step)});
     low_ = first * step;
     high_ = last * step;
 }
 
 void Scale::space_by_powers(double base, int most_ticks) {
-    const auto first = static_cast<int>(std::floor(std::log(low_) / std::log(base) + slack));
-    const auto last = std::max(first + 1, static_cast<int>(std::ceil(std::log(high_) / std::log(base) - slack)));
+    const auto first = static_cast<int>(std::floor(std::log(low_) / std::log(base) + tick_slack));
+    const auto last =
+        std::max(first + 1, static_cast<int>(std::ceil(std::log(high_) / std::log(base) - tick_slack)));
     // Ends on whole powers would leave much of a wide range's chart empty.
     const double margin = last - first > 2 ? 2 : HUGE_VAL;
     low_ = std::max(std::pow(base, first), low_ / margin);

@@ -8,40 +8,50 @@
 #include "isa/support/text.hpp"
 #include "sim/report/html/account.hpp"
 #include "sim/report/html/heat_map.hpp"
+#include "sim/report/html/markup.hpp"
 #include "sim/report/html/plot.hpp"
+#include "sim/report/summary.hpp"
 #include "sim/study/figures.hpp"
 
 namespace spansim {
 namespace {
 
-using Cell = Projection::Cell;
+using SweepCell = Projection::Cell;
+
+/// A curve of at most this many points has each one's value written beside it.
+constexpr std::size_t most_labelled_points = 24;
 
 struct Measure {
     std::string_view id, label, meaning;
-    double (*of)(const Cell&);
+    double (*of)(const SweepCell&);
+    double (*span_bound)(const SweepCell&);  ///< null if the chart shows none
 };
 
 constexpr std::array measures{
     Measure{"tp", "TP", "Cycles of the whole run: less is better.",
-            [](const Cell& cell) { return static_cast<double>(cell.fastest.tp); }},
+            [](const SweepCell& cell) { return static_cast<double>(cell.fastest.tp); },
+            [](const SweepCell& cell) { return static_cast<double>(cell.fastest.span); }},
     Measure{"speedup", "Speed-up", "T1 / TP, with each point's own T1. Slower units can raise it, so judge by TP.",
-            [](const Cell& cell) { return cell.fastest.speedup; }}};
+            [](const SweepCell& cell) { return cell.fastest.speedup(); },
+            [](const SweepCell& cell) { return fraction(cell.fastest.t1, cell.fastest.span); }},
+    Measure{"efficiency", "Efficiency, %", "The speed-up over the number of cores.",
+            [](const SweepCell& cell) { return 100 * cell.fastest.efficiency(); }, nullptr}};
 
 /// The values of an axis that a projection holds. Numbers are in rising order, and names in the sweep's.
-struct Values {
+struct AxisValues {
     struct Value {
-        std::size_t stretch = 0;
+        std::size_t bin = 0;
         std::string text;
         double x = 0;
     };
 
-    Values(const std::vector<SweepAxis>& axes, const AxisSample& sample) : axis(axes[sample.axis()]) {
-        for (std::size_t stretch = 0; stretch < sample.chosen().size(); ++stretch) {
-            if (!sample.chosen()[stretch]) continue;
-            std::string text = axis.value(*sample.chosen()[stretch]);
+    AxisValues(const std::vector<SweepAxis>& axes, const AxisSample& sample) : axis(axes[sample.axis()]) {
+        for (std::size_t bin = 0; bin < sample.chosen().size(); ++bin) {
+            if (!sample.chosen()[bin]) continue;
+            std::string text = axis.value(*sample.chosen()[bin]);
             const auto number = parse_number(text);
             are_numbers = are_numbers && number && std::abs(*number) < 1e30;
-            list.push_back({stretch, std::move(text), number.value_or(0)});
+            list.push_back({bin, std::move(text), number.value_or(0)});
         }
         if (are_numbers)
             std::ranges::stable_sort(list, {}, &Value::x);
@@ -67,11 +77,10 @@ struct Values {
 };
 
 template <class Height>
-Series series_of(const Projection& projection, const Values& columns, std::size_t row, Series series,
+Series series_of(const Projection& projection, const AxisValues& columns, std::size_t row, Series series,
                  const Height& height) {
     for (const auto& column : columns.list)
-        if (const auto& cell = projection.cell(column.stretch, row))
-            series.points.push_back({column.x, height(*cell)});
+        if (const auto& cell = projection.cell(column.bin, row)) series.points.push_back({column.x, height(*cell)});
     if (!columns.are_numbers && series.kind == Series::Kind::curve) {
         series.kind = Series::Kind::dots;
         series.pen.width = 5;
@@ -79,7 +88,7 @@ Series series_of(const Projection& projection, const Values& columns, std::size_
     return series;
 }
 
-Plot plot_of(const Values& columns, std::string_view y_label, std::vector<Series> series,
+Plot plot_of(const AxisValues& columns, std::string_view y_label, std::vector<Series> series,
              bool y_from_zero = false) {
     Plot plot{{columns.axis.key}, {std::string(y_label)}, std::move(series)};
     if (columns.are_numbers)
@@ -88,7 +97,6 @@ Plot plot_of(const Values& columns, std::string_view y_label, std::vector<Series
     else
         plot.categories = columns.texts();
     if (!y_from_zero) plot.y.spacing = spacing_for(plot.series, &Point::y);
-
     return plot;
 }
 
@@ -102,72 +110,133 @@ std::vector<Point> as_columns(const std::vector<Point>& points) {
     return outline;
 }
 
-void add_account(Page& page, const Projection& projection, const Values& columns) {
+/// The one curve of a sweep of one key. Against cores, it comes with the span's bound and the knee.
+std::vector<Series> single_curve(const Projection& projection, const AxisValues& columns, const Measure& measure) {
+    std::vector<Series> all;
+    const bool is_of_cores = columns.axis.key == "cores";
+    if (is_of_cores && measure.span_bound != nullptr) {
+        Series bound = series_of(projection, columns, 0, {"", Series::Kind::guide, {colour::ink, 1.5, "2 3"}},
+                                 measure.span_bound);
+        if (const double value = bound.points.back().y; value > 0) {
+            bound.name = "span bound: " + amount(value);
+            all.push_back(std::move(bound));
+        }
+    }
+    Series& curve = all.emplace_back(
+        series_of(projection, columns, 0, {"", Series::Kind::curve, {colour::blue, 2}}, measure.of));
+    if (curve.points.size() <= most_labelled_points)
+        for (const Point& point : curve.points) curve.texts.push_back({"", short_number(point.y)});
+    if (const auto knee = is_of_cores ? knee_of(projection) : std::nullopt)
+        all.push_back({"more cores stop paying",
+                       Series::Kind::dots,
+                       {colour::red, 5},
+                       {{static_cast<double>(knee->cores), measure.of({*knee})}}});
+    return all;
+}
+
+void add_account(Page& page, const Projection& projection, const AxisValues& columns) {
     std::vector<Series> layers;
     for (const AccountPart& part : account_parts) {
-        auto layer =
+        Series layer =
             series_of(projection, columns, 0,
                       {std::string(find_figure(part.figure)->label), Series::Kind::layer, {part.colour}},
-                      [&](const Cell& cell) {
-                          return 100 * fraction(cell.fastest.cycles.*part.cycles, total(cell.fastest.cycles));
+                      [&](const SweepCell& cell) {
+                          return 100 * fraction(part.of(cell.fastest.cycles), cell.fastest.cycles.total());
                       });
+        const auto [least, greatest] = std::ranges::minmax(layer.points, {}, &Point::y);
+        if (greatest.y == 0) continue;
+        layer.value =
+            fmt::format("from {} to {} of the core-cycles", percent(least.y / 100), percent(greatest.y / 100));
         if (!columns.are_numbers) layer.points = as_columns(layer.points);
-        if (std::ranges::any_of(layer.points, [](Point point) { return point.y > 0; }))
-            layers.push_back(std::move(layer));
+        layers.push_back(std::move(layer));
     }
     if (layers.empty() || columns.list.size() < 2) return;
     page.chart("cycles", "Where the P × TP core-cycles went",
-               draw(plot_of(columns, "% of core-cycles", std::move(layers), true)),
+               plot_of(columns, "% of core-cycles", std::move(layers), true),
                "Every cycle of every core is counted once." + columns.note());
+}
+
+void add_point_table(Page& page, const Projection& projection, const AxisValues& columns) {
+    TableRows rows;
+    bool t1_pays = false;
+    for (const auto& column : columns.list) {
+        const SweepSample& point = projection.cell(column.bin)->fastest;
+        t1_pays = t1_pays || point.t1 != point.work;
+        rows.push_back({column.text, (point.estimated ? "~" : "") + with_commas(point.tp),
+                        fmt::format("{:.2f}", point.speedup()), percent(point.efficiency()),
+                        fmt::format("{:.2f}", fraction(point.work, point.tp))});
+    }
+    std::vector<Column> headings{{columns.axis.key, false}, {"TP"}, {"Speed-up"}, {"Efficiency"}};
+    if (t1_pays) headings.push_back({"Work / TP"});
+    page.titled_table("The numbers of " + counted(rows.size(), "point"), headings, rows);
 }
 
 }  // namespace
 
+std::optional<SweepSample> knee_of(const Projection& by_cores) {
+    std::vector<SweepSample> points;
+    for (std::size_t bin = 0; bin < by_cores.columns().chosen().size(); ++bin)
+        if (const auto& cell = by_cores.cell(bin)) points.push_back(cell->fastest);
+    if (points.empty()) return std::nullopt;
+    std::ranges::sort(points, {}, &SweepSample::cores);
+    const auto best = static_cast<double>(std::ranges::min(points, {}, &SweepSample::tp).tp);
+    const auto knee = std::ranges::find_if(points, [&](const SweepSample& point) {
+        return static_cast<double>(point.tp) <= (1 + knee_margin) * best;
+    });
+    // Near the end of the sweep, a few more cores gain little even where they pay in full.
+    const bool has_room =
+        static_cast<double>(points.back().cores) >= (1 + 4 * knee_margin) * static_cast<double>(knee->cores);
+    const bool is_at_span = static_cast<double>(knee->tp) <= (1 + knee_margin) * static_cast<double>(knee->span);
+    return has_room || is_at_span ? std::optional(*knee) : std::nullopt;
+}
+
 void SweepCharts::add_curves(const Projection& projection) const {
     constexpr std::array<std::string_view, 3> dashes{"", "7 3", "2 2"};
-    const Values columns(axes, projection.columns());
-    for (const Measure& measure : std::span(measures).first(varied_keys > 2 ? 1 : 2)) {
+    const AxisValues columns(axes, projection.columns());
+    const std::size_t shown = varied_keys > 2 ? 1 : columns.axis.key == "cores" ? 3 : 2;
+    for (const Measure& measure : std::span(measures).first(shown)) {
         std::vector<Series> series;
         std::string caption = std::string(measure.meaning) + columns.note();
         if (projection.rows()) {
-            const Values rows(axes, *projection.rows());
+            const AxisValues rows(axes, *projection.rows());
             caption += rows.note();
             for (const auto& row : rows.list) {
-                const Pen pen{colour::series.at(series.size()), 2, dashes.at(series.size() % dashes.size())};
-                series.push_back(series_of(projection, columns, row.stretch,
+                const Pen pen{colour::of_series(series.size()), 2, dashes.at(series.size() % dashes.size())};
+                series.push_back(series_of(projection, columns, row.bin,
                                            {rows.axis.key + " = " + row.text, Series::Kind::curve, pen},
                                            measure.of));
             }
+        } else if (varied_keys == 1) {
+            series = single_curve(projection, columns, measure);
         } else {
-            series.push_back(series_of(
-                projection, columns, 0,
-                {varied_keys > 1 ? "best over the other keys" : "", Series::Kind::curve, {colour::blue, 2}},
-                measure.of));
-            if (varied_keys > 1)
-                series.push_back(series_of(projection, columns, 0,
-                                           {"worst", Series::Kind::curve, {colour::orange, 2, dashes[1]}},
-                                           [](const Cell& cell) { return static_cast<double>(cell.slowest_tp); }));
+            series = {
+                series_of(projection, columns, 0,
+                          {"best over the other keys", Series::Kind::curve, {colour::blue, 2}}, measure.of),
+                series_of(projection, columns, 0, {"worst", Series::Kind::curve, {colour::orange, 2, dashes[1]}},
+                          [](const SweepCell& cell) { return static_cast<double>(cell.slowest_tp); })};
         }
         page.chart(fmt::format("{}-curve-{}", measure.id, projection.columns().axis() + 1),
-                   fmt::format("{} against {}", measure.label, columns.axis.key),
-                   draw(plot_of(columns, measure.label, std::move(series))), caption);
+                   fmt::format("{} against {}", split(measure.label, ",").front(), columns.axis.key),
+                   plot_of(columns, measure.label, std::move(series), measure.id == "efficiency"), caption);
     }
-    if (varied_keys == 1) add_account(page, projection, columns);
+    if (varied_keys != 1) return;
+    add_account(page, projection, columns);
+    add_point_table(page, projection, columns);
 }
 
 void SweepCharts::add_heat_maps(const Projection& projection) const {
-    const Values columns(axes, projection.columns()), rows(axes, *projection.rows());
+    const AxisValues columns(axes, projection.columns()), rows(axes, *projection.rows());
     for (const Measure& measure : std::span(measures).first(varied_keys > 2 ? 1 : 2)) {
-        HeatMap map{columns.axis.key, rows.axis.key, columns.texts(), rows.texts(), {}};
+        HeatMap map{columns.axis.key, rows.axis.key, std::string(measure.label), columns.texts(), rows.texts(), {}};
         for (const auto& row : rows.list)
             for (const auto& column : columns.list) {
-                const auto& cell = projection.cell(column.stretch, row.stretch);
+                const auto& cell = projection.cell(column.bin, row.bin);
                 map.cells.push_back(cell ? std::optional(measure.of(*cell)) : std::nullopt);
             }
         const bool has_gaps = std::ranges::any_of(map.cells, [](const auto& cell) { return !cell; });
         page.chart(
             fmt::format("{}-map-{}-{}", measure.id, projection.columns().axis() + 1, projection.rows()->axis() + 1),
-            fmt::format("{} by {} and {}", measure.label, columns.axis.key, rows.axis.key), draw(map),
+            fmt::format("{} by {} and {}", measure.label, columns.axis.key, rows.axis.key), map,
             fmt::format("{} Darker is more.{}{}{}{}", measure.meaning,
                         varied_keys > 2 ? " Each cell is the best over the other keys." : "",
                         has_gaps ? " A blank is no valid machine, or belongs to another shard." : "",

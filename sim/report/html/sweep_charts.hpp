@@ -5,13 +5,19 @@
 
 namespace spansim {
 
+inline constexpr double knee_margin = 0.05;
+
+/// The point after which more cores stop paying: that with the fewest cores whose TP is within `knee_margin` of the
+/// best. None if the sweep ends too soon after it to tell, and the span does not.
+std::optional<SweepSample> knee_of(const Projection& by_cores);
+
 /// Draws projections of a sweep.
 struct SweepCharts {
     Page& page;
     const std::vector<SweepAxis>& axes;
     std::size_t varied_keys = 0;
 
-    /// TP and speed-up against the projection's columns, with a curve for each of its rows.
+    /// TP, speed-up and efficiency against the projection's columns, with a curve for each of its rows.
     void add_curves(const Projection& projection) const;
     void add_heat_maps(const Projection& projection) const;
 };

@@ -6,10 +6,10 @@ namespace spansim {
 
 std::optional<std::size_t> AxisSample::admit(std::span<const std::uint64_t> indexes) {
     const std::uint64_t index = indexes[axis_];
-    // The last stretch holds the last value alone, so that both ends of the axis show.
-    const std::size_t stretch = count_ == chosen_.size() ? index : index * (chosen_.size() - 1) / (count_ - 1);
-    if (!chosen_[stretch]) chosen_[stretch] = index;
-    return chosen_[stretch] == index ? std::optional(stretch) : std::nullopt;
+    // The last bin holds the last value alone, so that both ends of the axis show.
+    const std::size_t bin = count_ == chosen_.size() ? index : index * (chosen_.size() - 1) / (count_ - 1);
+    if (!chosen_[bin]) chosen_[bin] = index;
+    return chosen_[bin] == index ? std::optional(bin) : std::nullopt;
 }
 
 Projection::Projection(AxisSample columns, std::optional<AxisSample> rows)

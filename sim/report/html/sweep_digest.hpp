@@ -20,24 +20,29 @@ struct SweepAxis {
     std::function<std::string(std::uint64_t)> value;  ///< by index, from 0
 };
 
+/// The figures of one point.
 struct SweepSample {
-    Cycles tp = 0;
-    double speedup = 0;
-    CycleAccount cycles;
+    Cycles tp = 0, t1 = 0, work = 0, span = 0;
+    std::uint64_t cores = 1;
+    bool estimated = false;
+    CycleAccount cycles = {};
+
+    double speedup() const { return tp == 0 ? 1 : static_cast<double>(t1) / static_cast<double>(tp); }
+    double efficiency() const { return speedup() / static_cast<double>(cores); }
 };
 
-/// Chooses at most `most` values of one axis: it cuts the axis into that many stretches, and from each takes the
+/// Chooses at most `most` values of one axis: it cuts the axis into that many bins, and from each takes the
 /// first value that it meets. So a sweep with gaps, such as a shard, still has points to show.
 class AxisSample {
 public:
     AxisSample(std::size_t axis, std::uint64_t count, std::size_t most)
         : axis_(axis), count_(count), chosen_(std::min<std::uint64_t>(count, most)) {}
 
-    /// The stretch that the point stands for, if its value is a chosen one.
+    /// The bin that the point stands for, if its value is a chosen one.
     std::optional<std::size_t> admit(std::span<const std::uint64_t> indexes);
 
     std::size_t axis() const { return axis_; }
-    /// The index on the axis, by stretch.
+    /// The index on the axis, by bin.
     const std::vector<std::optional<std::uint64_t>>& chosen() const { return chosen_; }
 
 private:

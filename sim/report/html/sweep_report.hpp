@@ -5,11 +5,12 @@
 
 namespace spansim {
 
-/// The HTML page for a sweep. Its memory does not grow with the number of points.
+/// The HTML page for a sweep. Its memory grows with the Pareto front, but not with the number of points.
 class SweepReport {
 public:
-    /// `pareto_figures` are names for `number_named`; none if no front is wanted.
-    SweepReport(std::vector<SweepAxis> axes, std::vector<std::string> pareto_figures, std::string command);
+    /// `job` is as `job_name` gives it. `pareto_figures` are names for `number_named`; none if no front is wanted.
+    SweepReport(std::string job, std::vector<SweepAxis> axes, std::vector<std::string> pareto_figures,
+                std::string command);
 
     /// Takes every valid point, with its index on each axis.
     void add(std::span<const std::uint64_t> indexes, const Result& result);
@@ -23,23 +24,33 @@ private:
         std::vector<std::uint64_t> indexes;
         SweepSample sample;
         std::vector<double> pareto_values;
+        std::optional<double> gain;
     };
 
     static constexpr std::size_t most_dots = 1000;
 
     Row row_of(std::span<const std::uint64_t> indexes, const Result& result) const;
-    void add_table(Page& page, std::span<const Row> rows, bool with_pareto_values) const;
+    /// Such as "memory.banks=8 cores=4".
+    std::string settings_of(const Row& row) const;
+    std::string title() const;
+    void add_answer(Page& page) const;
+    void add_front_chart(Page& page, std::span<const Row> front, std::size_t figure) const;
     void add_front(Page& page) const;
+    void add_fastest(Page& page) const;
 
+    std::string job_;
     std::vector<SweepAxis> axes_;
     std::vector<std::string> pareto_figures_;
     std::string command_;
     std::vector<std::size_t> varied_;  ///< the axes with more than one value, longest first
     std::optional<Result> first_;
     std::uint64_t points_ = 0, estimates_ = 0;
+    double worst_error_ = 0;
     std::vector<Projection> curves_, maps_;
+    std::optional<Projection> by_cores_;
     std::vector<Row> fastest_;  ///< in order of TP
-    Reservoir<Row> cloud_{most_dots}, front_{most_dots};
+    std::vector<Row> front_;
+    Reservoir<Row> cloud_{most_dots};
 };
 
 }  // namespace spansim

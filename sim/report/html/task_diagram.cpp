@@ -4,28 +4,30 @@
 #include <optional>
 
 #include "sim/report/html/markup.hpp"
+#include "sim/report/summary.hpp"
 
 namespace spansim {
 namespace {
 
-constexpr double label_font = 11, box_height = 19, widest_box = 230, narrowest_box = 44, tallest = 1100;
-constexpr double margin = 8, bend_share = 0.12;
+constexpr double box_height = 19, widest_box = 230, narrowest_box = 44, tallest = 1100;
+constexpr double diagram_margin = 8, bend_share = 0.12;
 constexpr Pen plain_edge{colour::grey, 1}, critical_edge{colour::red, 2.5};
 
 /// A task, or a bend that leads an edge through a layer between its ends.
-struct Node {
+struct LayoutNode {
     std::optional<std::size_t> task;
-    std::vector<std::pair<std::size_t, bool>>
-        above;  ///< nodes of the layer above, and whether the edge is critical
-    double x = 0, room = 0;
+    /// The nodes of the layer above that lead here, and whether each edge is critical.
+    std::vector<std::pair<std::size_t, bool>> above;
+    double x = 0;
+    double room = 0;  ///< the width that it may take
 };
 
-struct Layout {
-    std::vector<Node> nodes;  ///< the tasks first
+struct GraphLayout {
+    std::vector<LayoutNode> nodes;  ///< the tasks first
     std::vector<std::vector<std::size_t>> layers;
 };
 
-std::vector<std::size_t> depths_of(const std::vector<DiagramTask>& tasks) {
+std::vector<std::size_t> depths_of(const std::vector<GraphNode>& tasks) {
     std::vector<std::size_t> depths(tasks.size());
     for (bool moved = true; moved;) {
         moved = false;
@@ -39,20 +41,20 @@ std::vector<std::size_t> depths_of(const std::vector<DiagramTask>& tasks) {
     return depths;
 }
 
-Layout layered(const TaskDiagram& diagram) {
-    const auto depths = depths_of(diagram.tasks);
-    Layout layout;
+GraphLayout layered(const MainGraph& graph) {
+    const auto depths = depths_of(graph.nodes);
+    GraphLayout layout;
     layout.layers.resize(depths.empty() ? 0 : *std::ranges::max_element(depths) + 1);
     for (std::size_t task = 0; task < depths.size(); ++task) {
         layout.nodes.push_back({task, {}});
         layout.layers[depths[task]].push_back(task);
     }
     for (std::size_t task = 0; task < depths.size(); ++task)
-        for (const std::size_t before : diagram.tasks[task].predecessors) {
-            const auto& path = diagram.critical_path;
-            const bool critical = std::ranges::adjacent_find(path, [&](std::size_t from, std::size_t to) {
-                                      return from == before && to == task;
-                                  }) != path.end();
+        for (const std::size_t before : graph.nodes[task].predecessors) {
+            const bool critical =
+                std::ranges::adjacent_find(graph.path, [&](const PathTask& from, const PathTask& to) {
+                    return from.task == before && to.task == task;
+                }) != graph.path.end();
             std::size_t above = before;
             for (std::size_t depth = depths[before] + 1; depth < depths[task]; ++depth) {
                 layout.nodes.push_back({std::nullopt, {{above, critical}}});
@@ -65,19 +67,19 @@ Layout layered(const TaskDiagram& diagram) {
 }
 
 /// Orders each layer by where its nodes' edges come from, which avoids most crossings, and centres it.
-void spread(Layout& layout) {
+void spread(GraphLayout& layout, double width) {
     auto& nodes = layout.nodes;
     for (auto& layer : layout.layers) {
         double shares = 0;
         for (const std::size_t id : layer) {
-            Node& node = nodes[id];
+            LayoutNode& node = nodes[id];
             for (const auto& edge : node.above)
                 node.x += nodes[edge.first].x / static_cast<double>(node.above.size());
             shares += node.task ? 1 : bend_share;
         }
         std::ranges::stable_sort(layer, {}, [&](std::size_t id) { return nodes[id].x; });
-        const double share = std::min(widest_box, (chart_width - 2 * margin) / shares);
-        double x = (chart_width - share * shares) / 2;
+        const double share = std::min(widest_box, (width - 2 * diagram_margin) / shares);
+        double x = (width - share * shares) / 2;
         for (const std::size_t id : layer) {
             nodes[id].room = nodes[id].task ? share : share * bend_share;
             nodes[id].x = x + nodes[id].room / 2;
@@ -86,27 +88,29 @@ void spread(Layout& layout) {
     }
 }
 
-void draw_task(Svg& svg, const std::string& name, Point at, double room, bool critical) {
-    const std::string label = shortened(name, room - 12, label_font);
-    const double width = text_width(label, label_font) + 8;
+std::string tip_of(const GraphNode& task) { return task.label + ": " + counted(task.cycles, "cycle"); }
+
+void draw_task(Svg& svg, const GraphNode& task, Point at, double room, bool critical) {
+    const std::string label = shortened(task.label, room - 12, small_chart_font);
+    const double width = text_width(label, small_chart_font) + 8;
     svg.rectangle({at.x - width / 2, at.y - box_height / 2}, {width, box_height},
-                  critical ? "#fbe6e3" : colour::white, name, critical ? Pen{colour::red, 2} : plain_edge);
-    svg.text(at, label, {Anchor::middle, label_font});
+                  critical ? "#fbe6e3" : colour::white, tip_of(task), critical ? Pen{colour::red, 2} : plain_edge);
+    svg.text(at, label, {Anchor::middle, small_chart_font});
 }
 
 }  // namespace
 
-Drawing draw(const TaskDiagram& diagram) {
-    Layout layout = layered(diagram);
-    spread(layout);
+Svg draw(const MainGraph& graph, double width) {
+    GraphLayout layout = layered(graph);
+    spread(layout, width);
     const double pitch =
         std::min(46.0, tallest / static_cast<double>(std::max<std::size_t>(1, layout.layers.size())));
-    const bool has_boxes = pitch >= box_height + 6 && std::ranges::all_of(layout.nodes, [](const Node& node) {
+    const bool has_boxes = pitch >= box_height + 6 && std::ranges::all_of(layout.nodes, [](const LayoutNode& node) {
                                return !node.task || node.room >= narrowest_box;
                            });
     const double half = has_boxes ? box_height / 2 : 0;
 
-    Svg svg;
+    Svg svg(width);
     const std::array legend{LegendEntry{"critical path", LegendEntry::Mark::line, critical_edge},
                             LegendEntry{"other dependences", LegendEntry::Mark::line, plain_edge}};
     const double top = svg.legend(legend) + box_height;
@@ -116,7 +120,7 @@ Drawing draw(const TaskDiagram& diagram) {
                 action(layout.nodes[id], top + pitch * static_cast<double>(depth));
     };
     for (const bool critical : {false, true})
-        for_each_node([&](const Node& node, double y) {
+        for_each_node([&](const LayoutNode& node, double y) {
             for (const auto& edge : node.above)
                 if (edge.second == critical)
                     svg.line(
@@ -124,17 +128,23 @@ Drawing draw(const TaskDiagram& diagram) {
                         critical ? critical_edge : plain_edge);
         });
     double bottom = top;
-    for_each_node([&](const Node& node, double y) {
+    for_each_node([&](const LayoutNode& node, double y) {
         if (!node.task) return;
-        const std::string& label = diagram.tasks[*node.task].label;
-        const bool critical = std::ranges::count(diagram.critical_path, *node.task) != 0;
+        const GraphNode& task = graph.nodes[*node.task];
+        const bool critical = std::ranges::count(graph.path, *node.task, &PathTask::task) != 0;
         if (has_boxes)
-            draw_task(svg, label, {node.x, y}, node.room, critical);
+            draw_task(svg, task, {node.x, y}, node.room, critical);
         else
-            svg.dot({node.x, y}, critical ? 4.5 : 3, critical ? colour::red : colour::blue, label);
+            svg.dot({node.x, y}, critical ? 4.5 : 3, critical ? colour::red : colour::blue, tip_of(task));
+        if (!has_boxes && critical && pitch >= small_chart_font) {
+            const bool to_the_left = node.x > width / 2;
+            svg.text({node.x + (to_the_left ? -7 : 7), y}, shortened(task.label, width / 3, small_chart_font),
+                     {to_the_left ? Anchor::end : Anchor::start, small_chart_font});
+        }
         bottom = y;
     });
-    return {std::move(svg), bottom + box_height};
+    svg.set_height(bottom + box_height);
+    return svg;
 }
 
 }  // namespace spansim

@@ -49,6 +49,7 @@ public:
     Result time(const Machine& machine) {
         Result result = experiment_->time(simulators_.local(), machine);
         result.baseline = baseline_;
+        if (options_.finds_causes) experiment_->add_causes(simulators_.local(), result, CauseEffort::quick);
         return result;
     }
 

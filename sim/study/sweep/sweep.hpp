@@ -20,6 +20,7 @@ struct SweepOptions {
     Shard shard = {};
     std::vector<Bound> where = {};
     std::optional<Machine> baseline = {};  ///< resolved
+    bool finds_causes = false;
 };
 
 /// What became of one point.

@@ -3,8 +3,8 @@
 #include "sim/report/html/markup.hpp"
 #include "sim/report/html/page.hpp"
 #include "sim/report/html/plot.hpp"
+#include "sim/report/html/point_labels.hpp"
 #include "sim/report/html/sweep_digest.hpp"
-#include "sim/report/html/timeline.hpp"
 #include "tests/support/support.hpp"
 
 using namespace spansim;
@@ -52,40 +52,39 @@ TEST_CASE("scales end on round values") {
 }
 
 TEST_CASE("layers are stacked, and a chart's link holds the same drawing") {
-    // The frame runs from x = 88 to 686 and y = 258 up to 8; both scales end at 4.
+    // The frame runs from x = 37.7 to 710.2 and y = 268 up to 18; both scales end at 4.
     const Plot plot{
         {"x"},
         {"y"},
         {{"", Series::Kind::layer, {}, {{0, 1}, {4, 1}}}, {"", Series::Kind::layer, {}, {{0, 1}, {4, 3}}}}};
     Page page("page");
-    page.chart("c", "100% <b>", draw(plot), "caption");
+    page.chart("c", "100% <b>", plot, "caption");
     const std::string html = page.finish();
-    CHECK_CONTAINS(html, "<polygon points='88.0,133.0 686.0,8.0 686.0,258.0 88.0,258.0'");
-    CHECK_CONTAINS(html, "%3Cpolygon points='88.0,133.0 686.0,8.0 686.0,258.0 88.0,258.0'");
+    CHECK_CONTAINS(html, "<polygon points='37.7,143.0 710.2,18.0 710.2,268.0 37.7,268.0'");
+    CHECK_CONTAINS(html, "%3Cpolygon points='37.7,143.0 710.2,18.0 710.2,268.0 37.7,268.0'");
     CHECK_CONTAINS(html, "100%25 %26lt;b%26gt;");
 }
 
-TEST_CASE("a timeline keeps every core-cycle as it coarsens") {
-    Timeline timeline(2);
-    timeline.add(0, {0, 0, 3, 1, 0, 100});
-    timeline.end_run(100);
-    CHECK(timeline.busy_cores(0) == std::vector<double>(100, 3));
-    timeline.add(1, {0, 0, 5, 1, 0, 1901});
-    timeline.end_run(1901);
-    REQUIRE(timeline.slot_length() == 4);
-    std::vector<double> first(501), second(501, 5);
-    std::fill_n(first.begin(), 25, 3);
-    std::fill_n(second.begin(), 25, 0);
-    CHECK(timeline.busy_cores(0) == first);
-    CHECK(timeline.busy_cores(1) == second);
-    CHECK(timeline.peak() == 5);
+TEST_CASE("labels cover no point and no other label, and stay inside") {
+    const std::vector<Point> points(20, {100, 100});
+    const auto places = place_labels(points, std::vector<std::string>(20, "label"), {0, 0}, {200, 110});
+    std::vector<Point> placed;
+    for (const auto& place : places)
+        if (place) placed.push_back(*place);
+    CHECK(placed.size() >= 2);
+    const double width = text_width("label", small_chart_font);
+    placed.push_back(points.front());
+    for (const Point& a : placed)
+        for (const Point& b : placed)
+            CHECK((&a == &b || std::abs(a.x - b.x) >= width / 2 || std::abs(a.y - b.y) >= small_chart_font / 2));
+    for (const Point& place : placed) CHECK(place.y + small_chart_font / 2 <= 110);
 }
 
 TEST_CASE("a projection of a long axis keeps both its ends, and the best and worst over other axes") {
     Projection projection(AxisSample(1, 1001, 5));
     for (std::uint64_t other = 0; other < 3; ++other)
         for (std::uint64_t index = 0; index <= 1000; ++index)
-            projection.add(std::array{other, index}, {index + (other + 2) % 3, 1, {}});
+            projection.add(std::array{other, index}, {index + (other + 2) % 3});
     CHECK(projection.columns().chosen() == std::vector<std::optional<std::uint64_t>>{0, 250, 500, 750, 1000});
     CHECK(projection.cell(2)->fastest.tp == 500);
     CHECK(projection.cell(2)->slowest_tp == 502);

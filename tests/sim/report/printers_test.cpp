@@ -5,6 +5,7 @@
 #include "sim/report/json.hpp"
 #include "sim/report/summary.hpp"
 #include "sim/report/table.hpp"
+#include "sim/report/table_sweep.hpp"
 #include "tests/support/support.hpp"
 
 using namespace spansim;
@@ -41,19 +42,37 @@ std::string row_of(const std::string& table, const std::string& start) {
 
 }  // namespace
 
-TEST_CASE("the limit sentence names the greatest cause and its worst step") {
+TEST_CASE("whole numbers print in full, and digests not at all") {
     Result result;
     add_step(result, named("a"), 100);
-    CHECK_CONTAINS(limit_sentence(result), "Only the number of cores");
-    add_step(result, named("b"), 100, &CycleAccount::imbalance, 50);
-    CHECK(limit_sentence(result) ==
-          "The speed-up is limited most by imbalance in step 'b': 12.5% of all core-cycles.");
-    add_step(result, named("c"), 100, &CycleAccount::memory, 20);
-    add_step(result, named("d"), 100, &CycleAccount::memory, 40);
-    result.estimated = true;
-    CHECK(
-        limit_sentence(result) ==
-        "The speed-up is limited most by memory stalls: about 7.5% of all core-cycles, led by step 'd' with 5.0%.");
+    result.results = {{"count", std::int64_t{71'099'393}},
+                      {"sum", -71'099'393.0},
+                      {"mean", 0.123456789},
+                      {"labels_digest", std::int64_t{7}}};
+    const std::string table = to_table(result);
+    CHECK(row_of(table, "count") == "count 71,099,393");
+    CHECK(row_of(table, "sum") == "sum -71,099,393");
+    CHECK(row_of(table, "mean") == "mean 0.123457");
+    SweepTable sweep(Columns({}, result, {&result.machine, 1}), {}, false);
+    sweep.add({}, result);
+    const std::string rows = sweep.finish();
+    CHECK_CONTAINS(rows, "71,099,393  -71,099,393  0.123457\n");
+    CHECK_FALSE(test::contains(table + rows, "digest"));
+}
+
+TEST_CASE("a sweep's table stays aligned when a later row is wider") {
+    Result narrow, wide;
+    add_step(narrow, named("a"), 1);
+    add_step(wide, named("a"), 1'000'000'000'000);
+    SweepTable table(Columns({"key"}, narrow, {&narrow.machine, 1}), {}, false);
+    std::string text = table.add(std::vector<std::string>{"1"}, narrow);
+    text += table.add(std::vector<std::string>{"a long value"}, wide);
+    text += table.release();
+    text += table.add(std::vector<std::string>{"2"}, narrow);
+    text += table.finish();
+    const auto lines = split(text, "\n");
+    CHECK(lines.at(2).starts_with("a long value"));
+    for (const std::size_t row : {1, 2, 3}) CHECK(lines.at(row).size() == lines.at(0).size());
 }
 
 TEST_CASE("the table totals steps by phase and group") {
@@ -89,6 +108,8 @@ TEST_CASE("the table marks estimates and lists hot spots") {
     CHECK(row_of(to_table(result), "TP") == "TP ~100 cycles");
     CHECK(row_of(to_table(result), "T1") == "T1 150 cycles");
     CHECK_CONTAINS(to_table(result), "estimated stalls");
+    result.tp_error = 0.0123;
+    CHECK(row_of(to_table(result), "TP") == "TP ~100 cycles (within 1.3%)");
 }
 
 TEST_CASE("users' names stay text") {

@@ -7,6 +7,7 @@
 
 #include "sim/settings.hpp"
 #include "sim/simulator.hpp"
+#include "sim/study/causes.hpp"
 
 namespace spansim::test {
 
@@ -40,6 +41,15 @@ inline Machine course_with(std::uint64_t cores) {
     Machine machine = load_machine("course");
     machine.cores = cores;
     return resolved(machine);
+}
+
+/// A result with its causes, as `run` has it.
+inline Result explained(const Recording& recording, const Machine& machine, Engine engine = Engine::fast) {
+    Simulator simulator(recording, engine);
+    Result result = simulator.time(machine);
+    result.causes = find_causes(
+        result, recording, [&](const Machine& other) { return simulator.time(other); }, CauseEffort::quick);
+    return result;
 }
 
 }  // namespace spansim::test

@@ -22,8 +22,10 @@ Trace trace_of(const Recording& recording, std::uint64_t cores, std::uint64_t mo
     const Folder folder;
     OutputFile file(folder.path("trace.json"));
     Simulator simulator(recording, Engine::fast);
+    const Machine machine = course_with(cores);
     Trace trace;
-    trace.left_out = write_trace(file, recording, simulator, course_with(cores), most_events);
+    trace.left_out =
+        write_trace(file, recording, machine, select_trace(recording, simulator, machine, most_events));
     file.commit();
 
     const auto json = nlohmann::json::parse(folder.read("trace.json"));

@@ -26,6 +26,7 @@ Result starved_run() {
     result.tp = 1000;
     result.work = 600;
     result.ops[Op::fpfma] = 320;
+    result.arithmetic.floats = 640;
     result.ops[Op::load] = 180;
     result.cycles = {
         .issuing = 500, .waiting = 100, .memory = 1000, .offchip = 700, .scheduler = 50, .too_few = 350};

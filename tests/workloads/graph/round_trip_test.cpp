@@ -47,7 +47,7 @@ TEST_CASE("a recording written as DOT reads back to the same times") {
         machine.scheduler.latency = random.below(3);
         machine = resolved(machine);
         const Recording original = random_recording(random);
-        const std::string dot = to_dot(original, machine);
+        const std::string dot = to_dot(original, Simulator(original, Engine::fast).durations(machine));
         INFO(dot);
         const Recording copy = test::recording_of(graph_file::read_dot, dot);
         const Result expected = Simulator(original, Engine::fast).time(machine);
@@ -69,7 +69,9 @@ TEST_CASE("names stay text in DOT") {
         graph.add(task, {&instance, 1}, {});
     }
     recorder.ran(recorder.graph(graph));
-    const std::string dot = to_dot(recorder.recording(), resolved(load_machine("course")));
+    const std::string dot =
+        to_dot(recorder.recording(),
+               Simulator(recorder.recording(), Engine::fast).durations(resolved(load_machine("course"))));
     CHECK_CONTAINS(dot, R"(label="&amp;lt;\\N\\\n4")");
     CHECK(test::sketch(test::recording_of(graph_file::read_dot, dot)) ==
           "a\" [size=9]; \"b:4 node:4 é (2):4 é:4 é (3):4 two lines:4 &lt;\\N\\:4");

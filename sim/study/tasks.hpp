@@ -1,6 +1,6 @@
 #pragma once
 
-// Views of a recording that the report and the trace share.
+// Views of a recording that studies and printers share.
 
 #include <string_view>
 #include <vector>
@@ -15,8 +15,14 @@ inline std::string_view task_name(const Recording& recording, const GraphRecord&
 
 inline std::uint64_t instance_count(const GraphRecord& graph, TaskId task) {
     std::uint64_t count = 0;
-    for (const InstanceRange& run : graph.ranges(task)) count = checked_add(count, run.count);
+    for (const InstanceRange& range : graph.ranges(task)) count = checked_add(count, range.count);
     return count;
+}
+
+inline std::uint64_t edge_count(const GraphRecord& graph) {
+    std::uint64_t edges = 0;
+    for (TaskId task = 0; task < graph.size(); ++task) edges += graph.predecessors(task).size();
+    return edges;
 }
 
 /// Each graph that ran, in the order of first runs, and how often it ran in all.
