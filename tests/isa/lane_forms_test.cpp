@@ -157,16 +157,16 @@ TEST_CASE("lanes equal the reference on loops that add into an array") {
                             trial.random.below(2) == 0 ? 1 : size[2]};
         const auto b = source.with_strides(size, {strides[0], strides[1], strides[1] == 1 ? size[1] : 1});
         const auto picks = trial.table({size[0], size[2] + 1}, 5);
-        const auto variant = trial.random.below(3);
+        const auto variant = trial.random.below(5);
         trial.graph.parallel("update", {size[0], size[1]}, [&](Kernel& k, At i, At j) {
             k.loop(2, [&](At m) {
-                const Float scale = scales(i, m);
+                const Float scale = variant == 4 ? scales(i, m) * 2 : FloatExpression(scales(i, m));
                 const Int pick = picks(i, m);
                 k.loop(size[2], [&](At n) {
-                    if (variant == 0)
-                        target(i, pick, n, j) += scale * b(i, j, n);
-                    else
+                    if (variant == 1 || variant == 2)
                         target(i, picks(variant == 1 ? i : Index(0), n), 0, j) += b(i, j, n);
+                    else
+                        target(i, pick, variant == 3 ? Index(0) : n, j) += scale * b(i, j, n);
                 });
             });
         });

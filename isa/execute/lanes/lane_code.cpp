@@ -32,7 +32,7 @@ std::map<Register, int> count_mentions(const Block& block) {
     return mentions;
 }
 
-bool is_straight(const Block& block) {
+bool is_straight(std::span<const Statement> block) {
     return std::ranges::all_of(block,
                                [](auto& statement) { return statement.kind == Statement::Kind::instruction; });
 }
@@ -44,34 +44,40 @@ struct KernelFacts {
     std::map<const Instruction*, std::size_t> accesses;  ///< the place of each in LaneCode::accesses
 };
 
-/// Matches the straight body of an innermost loop, from its last instruction backwards, with the forms of
-/// SimpleNest.
+/// Matches a body, from its last instruction backwards, with the forms of SimpleNest. The body is instructions, and
+/// perhaps a last loop around more of them.
 class NestMatcher {
 public:
-    NestMatcher(const Block& body, const KernelFacts& facts) : body_(body), facts_(facts) {
+    NestMatcher(const Block& body, const KernelFacts& facts) : facts_(facts), before_loop_(body.size() - 1) {
         const auto mentions = count_mentions(body);
-        for (const Statement& statement : body) {
-            if (!statement.writes_register()) continue;
-            const Register result = statement.instruction.result;
-            const bool first_write = written_.insert(result).second;
-            if (first_write && mentions.at(result) == facts.mentions.at(result))
-                temporaries_[result] = &statement.instruction;
-        }
+        for_each_instruction(body, [&](const Instruction& instruction) {
+            body_.push_back(&instruction);
+            if (instruction.is_store()) return;
+            const bool first_write = written_.insert(instruction.result).second;
+            if (first_write && mentions.at(instruction.result) == facts.mentions.at(instruction.result))
+                temporaries_[instruction.result] = &instruction;
+        });
     }
 
     bool match(SimpleNest& nest) {
-        const Instruction& last = body_.back().instruction;
+        const Instruction& last = *body_.back();
         matched_ = {&last};
-        return (last.is_store() ? match_update(last, nest) : match_sum(last, nest)) &&
-               matched_.size() == body_.size();
+        const bool has_form =
+            last.is_store() ? match_update(last, nest) : nest.inner_loops.empty() && match_sum(last, nest);
+        return has_form && matched_.size() == body_.size();
     }
 
 private:
+    std::size_t position(const Instruction* instruction) const {
+        return std::ranges::find(body_, instruction) - body_.begin();
+    }
+
     /// The instruction that computes an operand of `user`, if it has this opcode and nothing outside the body needs
     /// it.
     const Instruction* source(const Operand& operand, const Instruction& user, Opcode opcode) {
         const auto found = operand.is_register() ? temporaries_.find(operand.value) : temporaries_.end();
-        if (found == temporaries_.end() || found->second->opcode != opcode || found->second >= &user)
+        if (found == temporaries_.end() || found->second->opcode != opcode ||
+            position(found->second) >= position(&user))
             return nullptr;
         matched_.insert(found->second);
         return found->second;
@@ -142,6 +148,7 @@ private:
         const Instruction* old = add ? source(add->operands[0], *add, Opcode::load) : nullptr;
         if (old == nullptr || old->access != store.access || array_of(store.access).type != ElementType::float32)
             return false;
+        if (!nest.inner_loops.empty() && position(old) < before_loop_) return false;
         nest.target = element(*old);
         if (!nest.target) return false;
         const Instruction* product = source(add->operands[1], *add, Opcode::fmul);
@@ -152,11 +159,12 @@ private:
                 nest.scale = scale.value;
                 return add_factor(product->operands[1 - side], *product, nest);
             }
-        return false;
+        return add_factor(product->operands[0], *product, nest) && add_factor(product->operands[1], *product, nest);
     }
 
-    const Block& body_;
     const KernelFacts& facts_;
+    std::vector<const Instruction*> body_;
+    std::size_t before_loop_;  ///< how many instructions stand before the last loop, if there is one
     std::set<Register> written_;
     std::map<Register, const Instruction*> temporaries_;
     std::set<const Instruction*> matched_;
@@ -242,16 +250,22 @@ private:
         return code_.literals.emplace_back(code_.register_count++, operand.value).first;
     }
 
+    /// Lists a counted loop and those that are its whole body, and gives the innermost body.
+    static const Block& descend(const Statement& loop, std::vector<CountedLoop>& loops) {
+        loops.push_back({loop.index, loop.end.value});
+        return is_one_loop(loop.body) ? descend(loop.body[0], loops) : loop.body;
+    }
+
     std::optional<std::size_t> find_nest(const Statement& outermost) {
+        constexpr std::int64_t most_inner_iterations = 256;
         SimpleNest nest;
-        const Statement* loop = &outermost;
-        for (;; loop = loop->body.data()) {
-            nest.loops.push_back({loop->index, loop->end.value});
-            if (__builtin_mul_overflow(nest.depth, nest.loops.back().trips, &nest.depth)) return std::nullopt;
-            if (!is_one_loop(loop->body)) break;
-        }
-        if (nest.depth == 0 || loop->body.empty() || !is_straight(loop->body) ||
-            !NestMatcher(loop->body, facts_).match(nest))
+        const Block& body = descend(outermost, nest.loops);
+        if (body.empty() || !is_straight(std::span(body).first(body.size() - 1))) return std::nullopt;
+        const Block& innermost = body.back().is_counted_loop() ? descend(body.back(), nest.inner_loops) : body;
+        nest.depth = iterations_of(nest.loops);
+        const std::int64_t inner_depth = iterations_of(nest.inner_loops);
+        if (nest.depth == 0 || inner_depth == 0 || inner_depth > most_inner_iterations || innermost.empty() ||
+            !is_straight(innermost) || !NestMatcher(body, facts_).match(nest))
             return std::nullopt;
         code_.nests.push_back(std::move(nest));
         return code_.nests.size() - 1;
@@ -310,6 +324,22 @@ private:
 };
 
 }  // namespace
+
+std::int64_t iterations_of(std::span<const CountedLoop> loops) {
+    std::int64_t product = 1;
+    for (const CountedLoop& loop : loops)
+        if (__builtin_mul_overflow(product, loop.trips, &product)) return 0;
+    return product;
+}
+
+std::vector<CountedLoop> loops_moving(const SimpleNest& nest, const Affine& affine) {
+    std::vector<CountedLoop> loops = nest.loops;
+    loops.insert(loops.end(), nest.inner_loops.begin(), nest.inner_loops.end());
+    const auto stride = [&](const CountedLoop& loop) { return std::abs(affine.coefficient(loop.index)); };
+    std::erase_if(loops, [&](const CountedLoop& loop) { return stride(loop) == 0; });
+    std::ranges::sort(loops, std::greater{}, stride);
+    return loops;
+}
 
 LaneCode::LaneCode(KernelCode kernel, std::span<const ArrayInfo> arrays)
     : index_registers(kernel.index_count), register_count(kernel.register_count) {

@@ -29,13 +29,15 @@ struct NestElement {
 
 /// Counted loops around a body so simple that native code can run the whole nest. The body is one of
 ///
-///     sum += a x b    sum += b    target += scale x b    target += b
+///     sum += a x b    sum += b    target += a x b    target += scale x b    target += b
 ///
 /// where `sum` and `scale` are registers, `target` is an element, and a and b are elements of arrays that the
 /// kernel only reads. All are floats, except that 8-bit a and b may be multiplied into an integer sum.
 struct SimpleNest {
     std::vector<CountedLoop> loops;
-    std::int64_t depth = 1;            ///< the product of the trips
+    std::int64_t depth = 1;  ///< the product of their trips
+    /// A nest with a target may do some of its loads, and then the rest of its body in these short further loops.
+    std::vector<CountedLoop> inner_loops;
     std::vector<NestElement> factors;  ///< b, or a and b in either order
     std::optional<LaneRegister> sum, scale;
     std::optional<NestElement> target;
@@ -43,6 +45,11 @@ struct SimpleNest {
     /// False if the sum is known to start as some other value.
     bool may_start_at_negative_zero = true;
 };
+
+/// The product of the trips, or 0 if that overflows.
+std::int64_t iterations_of(std::span<const CountedLoop> loops);
+/// The loops of a nest, inner ones too, that move an address: that of the longest stride first.
+std::vector<CountedLoop> loops_moving(const SimpleNest& nest, const Affine& affine);
 
 struct LaneStep {
     enum class Kind : std::uint8_t { compute, load, store, loop, condition, exit };

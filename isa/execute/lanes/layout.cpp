@@ -102,14 +102,26 @@ private:
         const auto if_possible = [&](Kind kind, bool possible) {
             return possible ? std::optional(NestMethod{kind, a, b}) : std::nullopt;
         };
-        if (nest.target)
-            return if_possible(Kind::update, stride(nest.target->access) == 1 && !b.table &&
-                                                 !(nest.scale && layout.varies[*nest.scale]));
         if (a && a->table) return std::nullopt;
+        if (nest.target) return if_possible(Kind::update, can_update(nest, a, b));
         const bool consecutive_floats = !nest.integers && stride(b.access) == 1;
         if (a && varies(a->access))
             return if_possible(Kind::elementwise, consecutive_floats && stride(a->access) == 1 && !b.table);
         return b.table ? if_possible(Kind::gathered, consecutive_floats) : if_possible(Kind::matrix, true);
+    }
+
+    bool can_update(const SimpleNest& nest, const std::optional<NestElement>& a, const NestElement& b) const {
+        constexpr std::int64_t most_packed_floats = 1 << 20;
+        const auto moves_inside = [&](std::size_t access) {
+            return std::ranges::any_of(nest.inner_loops, [&](const CountedLoop& loop) {
+                return job_.code.accesses[access].affine.coefficient(loop.index) != 0;
+            });
+        };
+        const std::int64_t b_rows = iterations_of(loops_moving(nest, job_.code.accesses[b.access].affine));
+        return stride(nest.target->access) == 1 && !(nest.target->table && moves_inside(*nest.target->table)) &&
+               !(a && (varies(a->access) || moves_inside(a->access))) &&
+               !(nest.scale && layout.varies[*nest.scale]) && !b.table &&
+               (stride(b.access) == 1 || b_rows <= most_packed_floats / std::max(layout.columns, lane_multiple));
     }
 
     /// Native code keeps steps through an array in 32 bits.
@@ -133,7 +145,9 @@ private:
         const double fetching_b = vectors_ * (stride(b) == 1 ? 1 : stays_packed ? 2 : strided_cost) / sharing(b);
         switch (method.kind) {
             case NestMethod::Kind::elementwise: return vectors_ * sparse_cost + 0.2;
-            case NestMethod::Kind::update: return vectors_ * sparse_cost + fetching_b + 1;
+            case NestMethod::Kind::update:
+                return static_cast<double>(iterations_of(nest.inner_loops)) *
+                       (vectors_ * sparse_cost + fetching_b + 1);
             case NestMethod::Kind::gathered:
                 method.skips_zeros = density < 0.8;
                 return vectors_ * sparse_cost * density + row_cost / sharing(*method.b.table);
@@ -206,12 +220,9 @@ void size_warps(const LaneJob& job, int threads, WarpLayout& layout) {
                                    divide_up(layout.columns, lane_multiple) * lane_multiple);
     if (layout.column_warps() % wanted == 0) wanted = 1;
 
-    std::int64_t row_limit = gathered != nullptr ? 1024 : 192;
-    for (std::size_t nest = 0; !multiplies && nest < layout.methods.size(); ++nest)
-        if (layout.methods[nest] && layout.methods[nest]->kind == Kind::update)
-            row_limit = std::min(
-                row_limit,
-                std::clamp<std::int64_t>((1 << 16) / layout.warp_columns / job.code.nests[nest].depth, 1, 10));
+    const std::int64_t row_limit = gathered != nullptr                                  ? 1024
+                                   : matrix == nullptr && find(Kind::update) != nullptr ? 10
+                                                                                        : 192;
     const auto most_rows = std::clamp<std::int64_t>(lanes / layout.warp_columns, 1, row_limit);
     layout.warp_rows = divide_up(layout.rows, divide_up(divide_up(layout.rows, most_rows), wanted) * wanted);
     if (!multiplies) return;

@@ -38,6 +38,22 @@ void pack_columns(float* into, std::int64_t pitch, const T* corner, std::span<co
     }
 }
 
+/// How far an address has moved on from the first iteration of some loops, in `count` iterations from `first`.
+std::vector<std::int32_t> steps_through(std::span<const CountedLoop> loops, const Affine& affine,
+                                        std::int64_t first, std::int64_t count) {
+    std::vector<std::int32_t> steps(count);
+    if (loops.empty()) return steps;
+    const std::int64_t inner_trips = loops.back().trips, inner_stride = affine.coefficient(loops.back().index);
+    for (std::int64_t at = 0; at < count;) {
+        std::int64_t step = 0, rest = first + at;
+        const std::int64_t end = std::min(count, at + inner_trips - rest % inner_trips);
+        for (auto loop = loops.rbegin(); loop != loops.rend(); rest /= loop->trips, ++loop)
+            step += rest % loop->trips * affine.coefficient(loop->index);
+        for (; at < end; ++at, step += inner_stride) steps[at] = static_cast<std::int32_t>(step);
+    }
+    return steps;
+}
+
 }  // namespace
 
 void NestRunner::begin(const LaneJob& job, const WarpLayout& layout) {
@@ -77,27 +93,18 @@ void NestRunner::for_each_part(const SimpleNest& nest, std::int64_t most, const 
         visit(Iterations{first, std::min(length, nest.depth - first)});
 }
 
-std::span<const std::int32_t> NestRunner::steps_of(const SimpleNest& nest, std::size_t access, Iterations part) {
+std::span<const std::int32_t> NestRunner::steps_of(const SimpleNest& nest, const Affine& affine, Iterations part,
+                                                   Steps& kept) {
     constexpr std::int64_t most_kept = 8192;
-    auto& [owner, first, steps] = steps_[access];
-    if (owner != &nest || part.first < first || part.first + part.count > first + std::ssize(steps)) {
-        owner = &nest;
-        first = part.first;
-        steps.resize(std::min(most_kept, nest.depth - first));
-        const Affine& affine = job_->code.accesses[access].affine;
-        const CountedLoop& inner = nest.loops.back();
-        const std::int64_t inner_stride = affine.coefficient(inner.index);
-        for (std::int64_t at = 0; at < std::ssize(steps);) {
-            std::int64_t step = 0, rest = first + at;
-            const std::int64_t end =
-                std::min<std::int64_t>(std::ssize(steps), at + inner.trips - rest % inner.trips);
-            for (auto loop = nest.loops.rbegin(); loop != nest.loops.rend(); rest /= loop->trips, ++loop)
-                step += rest % loop->trips * affine.coefficient(loop->index);
-            for (std::int32_t* into = steps.data(); at < end; ++at, step += inner_stride)
-                into[at] = static_cast<std::int32_t>(step);
-        }
-    }
-    return std::span(steps).subspan(part.first - first, part.count);
+    if (kept.nest != &nest || part.first < kept.first ||
+        part.first + part.count > kept.first + std::ssize(kept.steps))
+        kept = {&nest, part.first,
+                steps_through(nest.loops, affine, part.first, std::min(most_kept, nest.depth - part.first))};
+    return std::span(kept.steps).subspan(part.first - kept.first, part.count);
+}
+
+std::span<const std::int32_t> NestRunner::steps_of(const SimpleNest& nest, std::size_t access, Iterations part) {
+    return steps_of(nest, job_->code.accesses[access].affine, part, steps_[access]);
 }
 
 std::span<const std::int32_t> NestRunner::even_steps(std::int64_t pitch, std::int64_t count) {
@@ -106,24 +113,25 @@ std::span<const std::int32_t> NestRunner::even_steps(std::int64_t pitch, std::in
     return std::span(steps).first(count);
 }
 
-float* NestRunner::packed(const SimpleNest& nest, const NestElement& b, std::int64_t corner, std::int64_t stride,
-                          std::int64_t columns, Iterations part, std::int64_t pitch, bool reused) {
+float* NestRunner::packed(const NestElement& b, std::int64_t corner, std::int64_t stride, std::int64_t columns,
+                          std::span<const std::int32_t> steps, std::int64_t first, std::int64_t pitch,
+                          bool reused) {
     if (packed_bytes_ > most_packed_bytes) {
         packed_.clear();
         packed_bytes_ = 0;
     }
     std::array<std::int64_t, 7> key{
-        static_cast<std::int64_t>(b.access), corner, stride, columns, part.first, part.count, pitch};
+        static_cast<std::int64_t>(b.access), corner, stride, columns, first, std::ssize(steps), pitch};
     if (!reused) key = {key[0]};
     Packed& entry = packed_[key];
-    if (const std::size_t bytes = part.count * pitch * sizeof(float); entry.floats.size() < bytes) {
+    if (const std::size_t bytes = steps.size() * pitch * sizeof(float); entry.floats.size() < bytes) {
         entry.floats = Buffer(bytes);
         packed_bytes_ += bytes;
     }
     auto* into = reinterpret_cast<float*>(entry.floats.data());
     if (std::exchange(entry.current, reused)) return into;
     const auto pack = [&](const auto* elements) {
-        pack_columns(into, pitch, elements + corner, steps_of(nest, b.access, part), stride, columns, b.zero_point);
+        pack_columns(into, pitch, elements + corner, steps, stride, columns, b.zero_point);
     };
     switch (job_->array_of(b.access).type) {
         case ElementType::byte: pack(job_->data<std::uint8_t>(b.access)); break;
@@ -165,7 +173,8 @@ void NestRunner::multiply_part(const SimpleNest& nest, const NestMethod& method,
             const std::int64_t corner = start + column * b.stride;
             panel.sums = whole.sums + row * b.pitch + column;
             panel.columns = std::min(panel_columns, b.columns - column);
-            panel.b = packs ? packed(nest, method.b, corner, b.stride, panel.columns, part, packed_pitch, reuses_b_)
+            panel.b = packs ? packed(method.b, corner, b.stride, panel.columns,
+                                     steps_of(nest, method.b.access, part), part.first, packed_pitch, reuses_b_)
                             : floats + corner;
             panel.next_b = packs ? 0 : column + panel_columns < b.columns ? panel_columns : next_part - column;
             panel.prefetches_a = column == 0;
@@ -298,38 +307,62 @@ void NestRunner::multiply_elementwise(const SimpleNest& nest, const NestMethod& 
     });
 }
 
+/// A pitch of 0 means that b is not packed.
+NestRunner::UpdateSteps& NestRunner::update_steps(const SimpleNest& nest, std::size_t b,
+                                                  std::int64_t packed_pitch) {
+    const auto [entry, added] = update_steps_.try_emplace({&nest, b, packed_pitch});
+    UpdateSteps& steps = entry->second;
+    if (!added) return steps;
+    const Affine& b_affine = job_->code.accesses[b].affine;
+    if (packed_pitch != 0) {
+        const std::vector<CountedLoop> loops = loops_moving(nest, b_affine);
+        steps.b_rows = steps_through(loops, b_affine, 0, iterations_of(loops));
+        steps.packed_b.coefficients.resize(b_affine.coefficients.size());
+        std::int64_t stride = packed_pitch;
+        for (auto loop = loops.rbegin(); loop != loops.rend(); stride *= loop->trips, ++loop)
+            steps.packed_b.coefficients[loop->index] = stride;
+    }
+    const std::int64_t count = iterations_of(nest.inner_loops);
+    steps.inner_target = steps_through(nest.inner_loops, job_->code.accesses[nest.target->access].affine, 0, count);
+    steps.inner_b = steps_through(nest.inner_loops, packed_pitch != 0 ? steps.packed_b : b_affine, 0, count);
+    return steps;
+}
+
 bool NestRunner::update(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
-    const auto all_equal = [](std::span<const std::int64_t> rows) {
-        return std::ranges::count(rows, rows[0]) == std::ssize(rows);
+    const WarpAccess& b = places.b;
+    const bool packs = b.stride != 1, rows_share_b = std::ranges::count(b.rows, b.rows[0]) == std::ssize(b.rows);
+    UpdateSteps& steps = update_steps(nest, method.b.access, packs ? b.pitch : 0);
+    const auto first_element = [&](const NestElement& element, const WarpAccess& place, std::size_t row) {
+        return job_->data<float>(element.access) + (place.start + place.rows[row]);
     };
-    const std::size_t rows = places.b.rows.size();
-    const bool packs = places.b.stride != 1 && rows > 1 && all_equal(places.b.rows);
-    const float* scales = nest.scale ? reinterpret_cast<const float*>(places.lanes) : &missing_factor;
-    const std::int64_t scale_pitch = nest.scale ? places.b.pitch : 0;
-    // Rows that look up different parts of a table go one at a time.
-    const std::size_t together = nest.target->table && !all_equal(places.table.rows) ? 1 : rows;
+    RowUpdate update;
+    update.inner_target_steps = steps.inner_target;
+    update.inner_b_steps = steps.inner_b;
+    update.columns = b.columns;
     bool in_range = true;
-    for_each_part(nest, dense_depth, [&](Iterations part) {
-        NestOperand target{job_->data<float>(nest.target->access), places.target,
-                           steps_of(nest, nest.target->access, part)};
-        NestOperand b{job_->data<float>(method.b.access), places.b, steps_of(nest, method.b.access, part)};
-        if (packs) {
-            b.data = packed(nest, method.b, b.place.start + b.place.rows[0], b.place.stride, b.place.columns, part,
-                            b.place.pitch, true);
-            b.steps = even_steps(b.place.pitch, part.count);
-            b.place.start = -b.place.rows[0];
-            b.place.stride = 1;
-        }
-        for (std::size_t row = 0; in_range && row < rows; row += together) {
+    for (std::size_t row = 0; in_range && row < b.rows.size(); ++row) {
+        update.target = first_element(*nest.target, places.target, row);
+        update.a = method.a     ? first_element(*method.a, places.a, row)
+                   : nest.scale ? reinterpret_cast<const float*>(places.lanes) + row * b.pitch
+                                : &missing_factor;
+        if (!packs)
+            update.b = first_element(method.b, b, row);
+        else if (row == 0 || !rows_share_b)
+            update.b = packed(method.b, b.start + b.rows[row], b.stride, b.columns, steps.b_rows, 0, b.pitch,
+                              rows_share_b && b.rows.size() > 1);
+        for_each_part(nest, dense_depth, [&](Iterations part) {
+            update.target_steps = steps_of(nest, nest.target->access, part);
             if (nest.target->table) {
-                in_range = follow_table(nest, *nest.target, places.table.start + places.table.rows[row], part);
-                target.steps = std::span(listed_steps_).first(part.count);
+                in_range =
+                    in_range && follow_table(nest, *nest.target, places.table.start + places.table.rows[row], part);
+                update.target_steps = std::span(listed_steps_).first(part.count);
             }
-            target.place.rows = places.target.rows.subspan(row, together);
-            b.place.rows = places.b.rows.subspan(row, together);
-            if (in_range) simd_->update(target, b, scales + row * scale_pitch, scale_pitch);
-        }
-    });
+            update.a_steps = method.a ? steps_of(nest, method.a->access, part) : even_steps(0, part.count);
+            update.b_steps = packs ? steps_of(nest, steps.packed_b, part, steps.outer_packed_b)
+                                   : steps_of(nest, method.b.access, part);
+            if (in_range) simd_->update(update);
+        });
+    }
     return in_range;
 }
 

@@ -34,6 +34,14 @@ private:
         std::int64_t first = 0;
         std::vector<std::int32_t> steps;
     };
+    /// What an update needs besides the steps of its outer loops.
+    struct UpdateSteps {
+        std::vector<std::int32_t> inner_target, inner_b;
+        /// Where b is packed: the step in its array to each packed row, and the loops' steps through those rows.
+        std::vector<std::int32_t> b_rows;
+        Affine packed_b;
+        Steps outer_packed_b;
+    };
     struct Packed {
         Buffer floats;
         bool current = false;
@@ -41,17 +49,21 @@ private:
 
     template <class Visit>
     static void for_each_part(const SimpleNest& nest, std::int64_t most, const Visit& visit);
+    static std::span<const std::int32_t> steps_of(const SimpleNest& nest, const Affine& affine, Iterations part,
+                                                  Steps& kept);
     /// How far an access has moved on from the first iteration, in each of some.
     std::span<const std::int32_t> steps_of(const SimpleNest& nest, std::size_t access, Iterations part);
-    /// Floats with the columns of b side by side, and `pitch` from each iteration to the next.
-    float* packed(const SimpleNest& nest, const NestElement& b, std::int64_t corner, std::int64_t stride,
-                  std::int64_t columns, Iterations part, std::int64_t pitch, bool reused);
+    /// Floats with the columns of b side by side, in a row of `pitch` for each step. If they are `reused`, they are
+    /// kept under the number of the first iteration.
+    float* packed(const NestElement& b, std::int64_t corner, std::int64_t stride, std::int64_t columns,
+                  std::span<const std::int32_t> steps, std::int64_t first, std::int64_t pitch, bool reused);
     /// 0, pitch, 2 x pitch, ...
     std::span<const std::int32_t> even_steps(std::int64_t pitch, std::int64_t count);
     /// Leaves the steps of an element with a table in `listed_steps_`. False if the table holds a subscript out of
     /// range.
     bool follow_table(const SimpleNest& nest, const NestElement& element, std::int64_t table_start,
                       Iterations part);
+    UpdateSteps& update_steps(const SimpleNest& nest, std::size_t b, std::int64_t packed_pitch);
     bool may_skip_zeros(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) const;
 
     void multiply_part(const SimpleNest& nest, const NestMethod& method, const WarpAccess& b, Iterations part,
@@ -67,6 +79,7 @@ private:
     bool reuses_b_ = false;
     std::vector<Steps> steps_;                                      ///< by access
     std::map<std::int64_t, std::vector<std::int32_t>> even_steps_;  ///< by pitch
+    std::map<std::tuple<const SimpleNest*, std::size_t, std::int64_t>, UpdateSteps> update_steps_;
     std::vector<std::int64_t> rows_;
     std::vector<std::int32_t> listed_steps_;
     std::vector<Strip> strips_;

@@ -434,40 +434,34 @@ void multiply_elementwise(float* sums, const NestOperand& a, const NestOperand& 
     }
 }
 
-/// One row of `update`. `Vectors` is the row's length where that is known, which spares the innermost loop.
-template <bool Consecutive, int Vectors>
-HWY_INLINE void update_row(float* target, std::span<const std::int32_t> target_steps, const float* b,
-                           const std::int32_t* b_steps, std::int64_t stride, std::int64_t length, float scale) {
-    const std::int64_t columns = Vectors > 0 ? Vectors * width : length;
-    const auto strided = BitCast(Ints(), multiples_of(stride));
-    for (std::size_t k = 0; k < target_steps.size(); ++k) {
-        float* to = target + target_steps[k];
-        const float* from = b + b_steps[k];
-        std::int64_t at = 0;
+/// `Vectors` is the row's length, or 0 for any length.
+template <int Vectors>
+void update_row(const RowUpdate& shared) {
+    const RowUpdate row = shared;  // The compiler knows that no store changes a copy.
+    const std::int64_t columns = Vectors > 0 ? Vectors * width : row.columns;
+    for (std::size_t k = 0; k < row.target_steps.size(); ++k) {
+        const float factor = row.a[row.a_steps[k]];
+        float* target = row.target + row.target_steps[k];
+        const float* b = row.b + row.b_steps[k];
+        for (std::size_t j = 0; j < row.inner_target_steps.size(); ++j) {
+            float* to = target + row.inner_target_steps[j];
+            const float* from = b + row.inner_b_steps[j];
+            std::int64_t at = 0;
 #pragma GCC unroll 4
-        for (; at + width <= columns; at += width) {
-            const FloatVector term =
-                Consecutive ? LoadU(Floats(), from + at) : GatherIndex(Floats(), from + at * stride, strided);
-            StoreU(Add(LoadU(Floats(), to + at), Mul(Set(Floats(), scale), term)), Floats(), to + at);
+            for (; at + width <= columns; at += width)
+                StoreU(Add(LoadU(Floats(), to + at), Mul(Set(Floats(), factor), LoadU(Floats(), from + at))),
+                       Floats(), to + at);
+            for (; at < columns; ++at) to[at] += factor * from[at];
         }
-        for (; at < columns; ++at) to[at] += scale * from[at * stride];
     }
 }
 
-template <bool Consecutive, int Vectors>
-void update_rows(const NestOperand& target, const NestOperand& b, const float* scales, std::int64_t scale_pitch) {
-    for (std::size_t row = 0; row < target.place.rows.size(); ++row)
-        update_row<Consecutive, Vectors>(row_of(target, row), target.steps, row_of(b, row), b.steps.data(),
-                                         b.place.stride, target.place.columns, scales[row * scale_pitch]);
-}
-
-void update(const NestOperand& target, const NestOperand& b, const float* scales, std::int64_t scale_pitch) {
-    const std::int64_t columns = target.place.columns;
-    (b.place.stride != 1    ? update_rows<false, 0>
-     : columns == width     ? update_rows<true, 1>
-     : columns == 2 * width ? update_rows<true, 2>
-     : columns == 4 * width ? update_rows<true, 4>
-                            : update_rows<true, 0>)(target, b, scales, scale_pitch);
+void update(const RowUpdate& row) {
+    const std::int64_t vectors = row.columns % width == 0 ? row.columns / width : 0;
+    (vectors == 1   ? update_row<1>
+     : vectors == 2 ? update_row<2>
+     : vectors == 4 ? update_row<4>
+                    : update_row<0>)(row);
 }
 
 bool all_finite(const float* floats, std::span<const std::int32_t> steps, std::int64_t columns) {

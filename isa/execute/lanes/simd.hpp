@@ -55,6 +55,15 @@ struct NestOperand {
     std::span<const std::int32_t> steps;
 };
 
+/// For each k, and within it each inner step j, and for each column c:
+/// target[target_steps[k] + inner_target_steps[j] + c] += a[a_steps[k]] x b[b_steps[k] + inner_b_steps[j] + c]
+struct RowUpdate {
+    float* target = nullptr;
+    const float *a = nullptr, *b = nullptr;
+    std::span<const std::int32_t> target_steps, a_steps, b_steps, inner_target_steps, inner_b_steps;
+    std::int64_t columns = 0;
+};
+
 /// Lanes of a register, from one multiple of `lane_multiple` up to another.
 struct LaneSpan {
     std::int64_t first = 0, end = 0;
@@ -116,8 +125,7 @@ struct Simd {
                             const std::int32_t* steps);
     /// sums(r, c) += a(r, c) x b(r, c) in each iteration. Both have the stride 1.
     void (*multiply_elementwise)(float* sums, const NestOperand& a, const NestOperand& b);
-    /// target(r, c) += scales[r x scale_pitch] x b(r, c) in each iteration. The target has the stride 1.
-    void (*update)(const NestOperand& target, const NestOperand& b, const float* scales, std::int64_t scale_pitch);
+    void (*update)(const RowUpdate& row);
     /// Whether `columns` floats from each of the steps are all finite. It may look at a vector's worth more.
     bool (*all_finite)(const float* floats, std::span<const std::int32_t> steps, std::int64_t columns);
 
