@@ -115,6 +115,20 @@ TEST_CASE("lanes equal the reference on products of 8-bit numbers") {
     });
 }
 
+TEST_CASE("lanes equal the reference on products with rows a multiple of 4 KiB apart") {
+    check_form([](FormTrial& trial) {
+        const Shape size{trial.random.between(20, 30), trial.width(), trial.random.between(1, 20)};
+        const auto a = trial.floats({size[0], size[2]}), b = trial.floats({size[2], 1024}),
+                   c = trial.floats({size[0], size[1]});
+        trial.graph.parallel("product", {size[0], size[1]}, [&](Kernel& k, At i, At j) {
+            Float sum = 0;
+            k.loop(size[2], [&](At n) { sum += a(i, n) * b(n, j); });
+            c(i, j) = sum;
+        });
+        trial.run(c);
+    });
+}
+
 TEST_CASE("lanes equal the reference on depthwise convolutions") {
     check_form([](FormTrial& trial) {
         const Shape size{trial.random.between(1, 9), trial.width(), trial.depth()};

@@ -23,19 +23,26 @@ void pack_columns(float* into, std::int64_t pitch, const T* corner, std::span<co
         else
             return element;
     };
-    for (std::int64_t first = 0; first < columns; first += together) {
-        const std::int64_t count = std::min(together, columns - first);
-        for (std::size_t k = 0; k < steps.size(); ++k) {
-            float* to = into + k * pitch + first;
-            const T* from = corner + (first * stride + steps[k]);
-            if (count == together)
+    // Columns that lie close together are read in one pass through memory, and others one after another.
+    const std::int64_t stride_bytes = stride * std::int64_t{sizeof(T)};
+    const bool close = std::abs(stride_bytes) < 256;
+    const std::int64_t ahead = close ? 8192 : together * stride_bytes, block = close ? 64 : std::ssize(steps);
+    for (std::int64_t first_step = 0; first_step < std::ssize(steps); first_step += block)
+        for (std::int64_t first = 0; first < columns; first += together) {
+            const std::int64_t count = std::min(together, columns - first);
+            for (std::int64_t k = first_step; k < std::min(first_step + block, std::ssize(steps)); ++k) {
+                float* to = into + k * pitch + first;
+                const T* from = corner + (first * stride + steps[k]);
+                prefetch(from, ahead + k % together * stride_bytes);
+                if (count == together)
 #pragma GCC unroll 8
-                for (std::int64_t column = 0; column < together; ++column)
-                    to[column] = value(from[column * stride]);
-            else
-                for (std::int64_t column = 0; column < count; ++column) to[column] = value(from[column * stride]);
+                    for (std::int64_t column = 0; column < together; ++column)
+                        to[column] = value(from[column * stride]);
+                else
+                    for (std::int64_t column = 0; column < count; ++column)
+                        to[column] = value(from[column * stride]);
+            }
         }
-    }
 }
 
 /// How far an address has moved on from the first iteration of some loops, in `count` iterations from `first`.
@@ -133,6 +140,12 @@ float* NestRunner::packed(const NestElement& b, std::int64_t corner, std::int64_
     const auto pack = [&](const auto* elements) {
         pack_columns(into, pitch, elements + corner, steps, stride, columns, b.zero_point);
     };
+    if (stride == 1 && job_->array_of(b.access).type == ElementType::float32) {
+        const std::vector<std::int64_t> rows(steps.begin(), steps.end());
+        simd_->words.load(reinterpret_cast<Word*>(into), job_->data<void>(b.access),
+                          {corner, rows, columns, 1, pitch});
+        return into;
+    }
     switch (job_->array_of(b.access).type) {
         case ElementType::byte: pack(job_->data<std::uint8_t>(b.access)); break;
         case ElementType::signed_byte: pack(job_->data<std::int8_t>(b.access)); break;
@@ -152,7 +165,12 @@ bool NestRunner::may_skip_zeros(const SimpleNest& nest, const NestMethod& method
 void NestRunner::multiply_part(const SimpleNest& nest, const NestMethod& method, const WarpAccess& b,
                                Iterations part, bool skips_zeros, const Panel& whole) {
     thread_local SparseRows sparse;
-    const bool packs = nest.integers || (b.stride != 1 && b.columns > 1);
+    // Rows of b that lie a multiple of 4 KiB apart share a few cache sets, so many rows of a gain from a copy of
+    // them.
+    const std::int64_t b_step = job_->code.accesses[method.b.access].affine.coefficient(nest.loops.back().index);
+    const bool strided = nest.integers || (b.stride != 1 && b.columns > 1);
+    const bool packs =
+        strided || (b_step != 0 && b_step % 1024 == 0 && b.rows.size() >= 24 && b.rows[0] == b.rows[23]);
     const std::int64_t panel_columns = simd_->panel_columns, packed_pitch = std::min(panel_columns, b.pitch);
     const auto b_steps = packs ? even_steps(packed_pitch, part.count) : steps_of(nest, method.b.access, part);
     // If the steps go on evenly, the next part starts this far on.
@@ -167,15 +185,17 @@ void NestRunner::multiply_part(const SimpleNest& nest, const NestMethod& method,
         const float* floats = job_->data<float>(method.b.access);
         // The check reads b in order, so it also serves to bring it into the cache.
         const bool sparsely =
-            skips_zeros && (!method.checks_b_in_parts || simd_->all_finite(floats + start, b_steps, b.columns));
+            skips_zeros && (!method.checks_b_in_parts ||
+                            simd_->all_finite(floats + start, steps_of(nest, method.b.access, part), b.columns));
         if (sparsely) simd_->drop_zeros(panel, sparse);
         for (std::int64_t column = 0; column < b.columns; column += panel_columns) {
             const std::int64_t corner = start + column * b.stride;
             panel.sums = whole.sums + row * b.pitch + column;
             panel.columns = std::min(panel_columns, b.columns - column);
-            panel.b = packs ? packed(method.b, corner, b.stride, panel.columns,
-                                     steps_of(nest, method.b.access, part), part.first, packed_pitch, reuses_b_)
-                            : floats + corner;
+            panel.b = packs
+                          ? packed(method.b, corner, b.stride, panel.columns, steps_of(nest, method.b.access, part),
+                                   part.first, packed_pitch, strided && reuses_b_)
+                          : floats + corner;
             panel.next_b = packs ? 0 : column + panel_columns < b.columns ? panel_columns : next_part - column;
             panel.prefetches_a = column == 0;
             if (sparsely)

@@ -65,12 +65,6 @@ void count_rows(std::int64_t* rows, std::int64_t first, std::int64_t step, std::
         for (std::int64_t at = 0; at < together; ++at) rows[done + at] = next[at] + done * step;
 }
 
-/// The address may lie outside any array, so it is worked out as a number.
-HWY_INLINE void prefetch(const void* place, std::int64_t bytes_on) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(place) + bytes_on), 0, 2);
-}
-
 /// A warp reads an array in bursts, which hardware prefetchers follow poorly. So each access asks for the bytes
 /// this far on, which a later warp is likely to want.
 constexpr std::int64_t prefetch_bytes = 8192;
@@ -95,21 +89,11 @@ HWY_INLINE WordVector load_consecutive(const T* from) {
         return loaded;
 }
 
+/// Scalar loads are as quick as a gather instruction on some hosts, and much quicker on others.
 template <class T>
-HWY_INLINE WordVector load_gathered(const T* from, WordVector elements) {
-    if constexpr (sizeof(T) == 1) {
-        HWY_ALIGN Word lanes[width];
-        Store(elements, Words(), lanes);
-        for (Word& lane : lanes) lane = static_cast<Word>(from[meaning::i(lane)]);
-        return Load(Words(), lanes);
-    } else {
-        return GatherIndex(Words(), from, BitCast(Ints(), elements));
-    }
-}
-
-/// 0, stride, 2 x stride, ...
-HWY_INLINE WordVector multiples_of(std::int64_t stride) {
-    return Mul(Iota(Words(), 0), Set(Words(), static_cast<Word>(stride)));
+HWY_INLINE void load_scattered(Word* lanes, const T* from, const Word* elements, std::int64_t count) {
+#pragma GCC unroll 16
+    for (std::int64_t at = 0; at < count; ++at) lanes[at] = static_cast<Word>(from[meaning::i(elements[at])]);
 }
 
 template <class T>
@@ -126,27 +110,23 @@ void load(Word* lanes, const void* elements, const WarpAccess& access) {
             for (std::int64_t at = 0; at < columns; at += width)
                 Store(load_consecutive(from + at), Words(), lanes + lane + at);
         });
-    // A gather instruction takes 32-bit offsets, and a computed offset may need all those bits.
-    const bool in_reach = stride == 0 || (offsets == nullptr && std::abs(stride) < (1 << 26));
-    const std::int64_t in_vectors = sizeof(T) > 1 && in_reach ? columns / width * width : 0;
+    if (offsets != nullptr)
+        return for_each_row(array, access, [=](std::int64_t lane, const T* from) HWY_ATTR {
+            if (stride == 0) return load_scattered(lanes + lane, from, offsets + lane, columns);
+            for (std::int64_t at = 0; at < columns; ++at)
+                lanes[lane + at] = static_cast<Word>(from[at * stride + meaning::i(offsets[lane + at])]);
+        });
     const T* previous = nullptr;
     for_each_row(array, access, [=, &previous, pitch = access.pitch](std::int64_t lane, const T* from) HWY_ATTR {
         Word* to = lanes + lane;
         // Rows often share a strided operand, such as a weight, and a copy is far cheaper than gathering it again.
-        if (offsets == nullptr && std::exchange(previous, from) == from) {
+        if (std::exchange(previous, from) == from) {
             for (std::int64_t at = 0; at < columns; at += width)
                 Store(Load(Words(), to - pitch + at), Words(), to + at);
             return;
         }
-        const WordVector strided = multiples_of(stride);
-        for (std::int64_t at = 0; at < in_vectors; at += width)
-            Store(load_gathered(from + at * stride,
-                                offsets != nullptr ? Load(Words(), offsets + lane + at) : strided),
-                  Words(), to + at);
-#pragma GCC unroll 4
-        for (std::int64_t at = in_vectors; at < columns; ++at)
-            to[at] =
-                static_cast<Word>(from[at * stride + (offsets != nullptr ? meaning::i(offsets[lane + at]) : 0)]);
+#pragma GCC unroll 8
+        for (std::int64_t at = 0; at < columns; ++at) to[at] = static_cast<Word>(from[at * stride]);
     });
 }
 
@@ -191,14 +171,15 @@ void gather(Word* lanes, const void* memory, std::int64_t size, const Word* elem
         if (AllFalse(Words(), active)) continue;
         const Word first = elements[at];
         const WordVector wanted = Load(Words(), elements + at), beyond_first = Sub(wanted, Set(Words(), first));
-        WordVector loaded;
-        if (first < size && AllFalse(Words(), AndNot(Eq(beyond_first, Iota(Words(), 0)), active)))
-            loaded = load_consecutive(array + first);
-        else if (first < size && AllFalse(Words(), AndNot(Eq(beyond_first, Zero(Words())), active)))
-            loaded = Set(Words(), static_cast<Word>(array[first]));
-        else
-            loaded = load_gathered(array, IfThenElseZero(active, wanted));
-        Store(loaded, Words(), lanes + at);
+        if (first < size && AllFalse(Words(), AndNot(Eq(beyond_first, Iota(Words(), 0)), active))) {
+            Store(load_consecutive(array + first), Words(), lanes + at);
+        } else if (first < size && AllFalse(Words(), AndNot(Eq(beyond_first, Zero(Words())), active))) {
+            Store(Set(Words(), static_cast<Word>(array[first])), Words(), lanes + at);
+        } else {
+            HWY_ALIGN Word safe[width];
+            Store(IfThenElseZero(active, wanted), Words(), safe);
+            load_scattered(lanes + at, array, AllTrue(Words(), active) ? elements + at : safe, width);
+        }
     }
 }
 

@@ -87,6 +87,12 @@ inline Word subscript_limit(std::int64_t extent) {
     return static_cast<Word>(std::clamp<std::int64_t>(extent, 0, meaning::sign_bit));
 }
 
+/// Asks for a cache line. Its address may lie outside any array, so it is worked out as a number.
+[[gnu::always_inline]] inline void prefetch(const void* place, std::int64_t bytes_on) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(place) + bytes_on), 0, 2);
+}
+
 /// A mask is a register that holds 1 in the active lanes and 0 in the others.
 struct Simd {
     using Compute = void (*)(Word* result, const Word* a, const Word* b, const Word* c, std::int64_t lanes);
