@@ -24,6 +24,12 @@ from_deb() {
     if grep -rF "$source" "$scratch/root" --include='*.cmake'; then return 1; fi
     export CMAKE_PREFIX_PATH=$scratch/root/usr
     spansim=$scratch/root/usr/bin/spansim
+    # Each of these lives in a module, which the command must find where it was installed.
+    for workload in cnn graph onnx openmp; do "$spansim" run "$workload" --help >/dev/null; done
+
+    cmake -S "$source/tests/package/release_0_1" -B "$scratch/release_0_1"
+    cmake --build "$scratch/release_0_1"
+    ctest --test-dir "$scratch/release_0_1" --output-on-failure --no-tests=error
 }
 
 from_git() {
@@ -47,6 +53,8 @@ if [ "$way" = deb ]; then from_deb; else from_git; fi
 
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)} CMAKE_EXPORT_COMPILE_COMMANDS=ON
 for step in 1 2 3 4; do block console "$step"; done | sed -n 's/^\$ //p' | grep -E '^(cmake -B|cmake --build|build/)' >commands.sh
+# The modules would double the time of this build, and the tutorial uses none.
+[ "$way" = deb ] || sed -i 's/^cmake --build build$/& --target blur spansim_executable/' commands.sh
 bash -ex commands.sh >output.txt || { cat output.txt && exit 1; }
 grep -q 'ffp-contract=off.*blur.cpp' build/compile_commands.json
 grep -q '<svg' speedup.html

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "isa/support/error.hpp"
@@ -63,7 +64,7 @@ private:
             const auto line = lines_.next();
             if (!line) break;
             const auto cells = [&](char separator) { return std::ranges::count(*line, separator) + 1; };
-            separator_ = std::ranges::max({',', ';', '\t'}, {}, cells);
+            separator_ = std::ranges::max(std::array{',', ';', '\t'}, {}, cells);
             // A spreadsheet pads a title with empty cells.
             const std::string_view filled = line->substr(0, line->find_last_not_of(",; \t\"") + 1);
             const std::int64_t width = std::ranges::count(filled, separator_) + 1;

@@ -108,7 +108,7 @@ Outcome run_mnist(Program& program, const Arguments& arguments) {
     else if (program.needs_inputs())
         network.set_weights(generated_weights());
     const auto copy_image = [&](std::int64_t image, std::span<std::uint8_t> into) {
-        std::copy_n(inputs.images.pixels.begin() + image * pixels, pixels, into.begin());
+        std::memcpy(into.data(), &inputs.images.pixels[image * pixels], pixels);
     };
     network.infer(real_images ? Network::Fill(copy_image) : generate_image,
                   [&](auto logits, auto probabilities) { scorer.collect(logits, probabilities); });

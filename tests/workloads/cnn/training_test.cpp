@@ -219,6 +219,47 @@ void check_gradients(Flags flags, const std::string& result_path) {
     }
 }
 
+TEST_CASE("cnn: gradients from .mat files match the oracle's, for text and for images") {
+    for (const bool is_text : {true, false}) {
+        Problem problem(is_text ? text_config : image_config, is_text ? 1 : 255);
+        if (!is_text) problem.center();
+        const auto sums = reference::evaluate(problem.net, is_text ? Loss::bce : Loss::square,
+                                              tensors_of(fresh_weights(problem.net, 1)), problem.examples);
+        Flags flags = problem.flags;
+        flags["lr"] = "0";
+        train(flags);
+
+        // The oracle's results, in the form that simpleNN's are saved in.
+        const float rows = Problem::rows;
+        std::vector<std::vector<float>> values{{rows}, {0}};
+        for (const double loss : sums.losses) values[1][0] += static_cast<float>(loss);
+        for (const Doubles& gradient : sums.gradients) {
+            values.emplace_back();
+            for (const double mean : gradient) values.back().push_back(static_cast<float>(mean * rows));
+        }
+        std::vector<MatVariable> variables{{"n", {1, 1}, values[0]}, {"loss_sum", {1, 1}, values[1]}};
+        for (std::size_t t = 0; t < sums.gradients.size(); ++t)
+            variables.push_back({fmt::format("d{}{}", t % 2 == 0 ? 'W' : 'b', t / 2 + 1),
+                                 {std::ssize(values[t + 2]), 1},
+                                 values[t + 2]});
+        check_gradients({{"net", flags["net"]}, {"train", flags["train"]}, {"init", flags["save"]}},
+                        write_mat(problem.folder, "result.mat", variables));
+    }
+}
+
+TEST_CASE("cnn: text and its word vectors train as the .mat file of those vectors does") {
+    const Folder folder;
+    // A row of Z holds the first dimension of its 6 tokens, and then the second. Z is column-major.
+    const std::vector<float> z{1, 3, 3, 0, 0, 1, 0, 0, 0, 0, 0, 0, 2, -4, -4, 0, 0, 2, 0, 0, 0, 0, 0, 0}, y{1, 0};
+    const auto losses = [&](Flags flags) {
+        flags.insert({{"net", folder.write("n.config", text_config)}, {"epochs", "4"}, {"lr", "0.1"}});
+        return train(flags).losses();
+    };
+    CHECK(losses({{"train", folder.write("t.txt", "b\tUp, down.\na\tdown 12 unknown up\n")},
+                  {"embeddings", folder.write("e.txt", "up 1 2\ndown 3 -4\n")}}) ==
+          losses({{"train", write_mat(folder, "d.mat", {{"Z", {2, 12}, z}, {"y", {2, 1}, y}})}}));
+}
+
 TEST_CASE("cnn: gradients match simpleNN-text's") {
     if (const auto data = outside_data("ledgar"))
         check_gradients(

@@ -1,5 +1,10 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
+#include <numeric>
+
+#include "isa/support/random.hpp"
 #include "isa/support/text.hpp"
 #include "sim/settings.hpp"
 #include "sim/simulator.hpp"
@@ -37,6 +42,46 @@ TEST_CASE("idle cores cost energy in a graph of stated costs") {
     const test::Folder folder;
     folder.write("g.dot", "digraph { a [size=9]; b [size=2] }");
     CHECK_CONTAINS(folder.run("spansim run graph g.dot -p 2 --set energy.idle=3").out, " 21 pJ");
+}
+
+TEST_CASE("random STG files give the lengths of a plain list scheduler") {
+    Random random(9);
+    for (int trial = 0; trial < 20; ++trial) {
+        const std::size_t tasks = 2 + random.below(300);
+        std::vector<Cycles> costs, earliest_ends;
+        std::vector<std::vector<std::size_t>> predecessors(tasks);
+        std::string text = fmt::format("{}\n", tasks - 2);
+        for (std::size_t task = 0; task < tasks; ++task) {
+            Cycles start = 0;
+            for (std::size_t other = 0; other < task; ++other) {
+                if (random.below(task) >= 2) continue;
+                predecessors[task].push_back(other);
+                start = std::max(start, earliest_ends[other]);
+            }
+            costs.push_back(1 + random.below(20));
+            earliest_ends.push_back(start + costs.back());
+            text += fmt::format("{} {} {} {}\n", task, costs.back(), predecessors[task].size(),
+                                fmt::join(predecessors[task], " "));
+        }
+
+        // In each cycle, free cores take the ready tasks of the lowest numbers.
+        const std::int64_t cores = random.between(1, 8);
+        constexpr Cycles never = UINT64_MAX;
+        std::vector<Cycles> ends(tasks, never);
+        for (Cycles now = 0; std::ranges::max(ends) == never; ++now) {
+            auto running = std::ranges::count_if(ends, [&](Cycles end) { return end > now && end != never; });
+            const auto has_ended = [&](std::size_t task) { return ends[task] <= now; };
+            for (std::size_t task = 0; task < tasks && running < cores; ++task) {
+                if (ends[task] != never || !std::ranges::all_of(predecessors[task], has_ended)) continue;
+                ends[task] = now + costs[task];
+                ++running;
+            }
+        }
+        const Result found = timed(test::recording_of(graph_file::read_stg, text), cores);
+        CHECK(found.work == std::accumulate(costs.begin(), costs.end(), Cycles{0}));
+        CHECK(found.span == std::ranges::max(earliest_ends));
+        CHECK(found.tp == std::ranges::max(ends));
+    }
 }
 
 TEST_CASE("the Standard Task Graph Set gives its reference lengths") {

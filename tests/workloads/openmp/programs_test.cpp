@@ -5,7 +5,9 @@
 
 #include <sstream>
 
+#include "isa/support/random.hpp"
 #include "tests/workloads/openmp/harness.hpp"
+#include "workloads/mnist/weights.hpp"
 
 namespace spansim::test {
 namespace {
@@ -44,6 +46,21 @@ TEST_CASE("openmp: MNIST in plain C is within 1% of the built-in") {
     const double expected = std::stod(built_in.substr(built_in.find(':', built_in.find("\"t1\"")) + 1));
     CHECK(static_cast<double>(counted.t1) == doctest::Approx(expected).epsilon(0.01));
     CHECK(counted.step_t1.at("relu") == 1000 * (3 + 2 + 2 + 2));
+}
+
+TEST_CASE("openmp: MNIST in plain C gives the built-in's labels for a random net") {
+    if (!has_openmp_plugin()) return;
+    const Folder folder;
+    Random random(2);
+    std::vector<float> weights(mnist::weight_count);
+    for (float& weight : weights) weight = random.normal() / 10;
+    std::string images("\0\0\x08\x03\0\0\0\x08\0\0\0\x1c\0\0\0\x1c", 16);
+    for (int pixel = 0; pixel < 8 * 784; ++pixel)
+        images += static_cast<char>(random.below(9) == 0 ? random.bits() : 0);
+    folder.write("weights", mnist::weights_file(weights));
+    folder.write("images", images);
+    REQUIRE(folder.run("spansim run mnist --images images --weights weights --predictions labels").status == 0);
+    CHECK(count(folder, example("mnist.c") + " -- weights images 8").output == folder.read("labels"));
 }
 
 TEST_CASE("openmp: MNIST in plain C gives PyTorch's labels") {
