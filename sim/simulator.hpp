@@ -24,7 +24,8 @@ public:
     /// All but what comes from the workload. Throws InputError for a machine that cannot time this recording.
     Result time(const Machine& machine);
 
-    /// Reports what the cores did in one run of a graph, in no stated order, and gives the run's length.
+    /// Reports what the cores did in one run of a graph, in no stated order, and gives the run's length. With
+    /// off-chip memory, the run starts with nothing on the chip.
     Cycles observe(const Machine& machine, GraphId graph, const ActivityObserver& observer);
 
     /// The tasks, first to last, of a chain that is as long as the graph's span.

@@ -7,25 +7,44 @@
 
 #include "isa/code/listing.hpp"
 #include "isa/support/text.hpp"
+#include "sim/core/counts_only.hpp"
+#include "sim/core/ideal_issue.hpp"
 #include "sim/core/price.hpp"
 
 namespace spansim {
 namespace {
 
-constexpr std::array<std::string_view, loop_overhead.size()> overhead_names{"increment", "compare", "branch"};
-
-std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
+std::string with_noun(std::uint64_t count, std::string_view one, std::string_view many) {
     return fmt::format("{} {}", with_commas(count), count == 1 ? one : many);
+}
+
+/// The text of an instruction that stands for no statement of the kernel.
+std::string_view overhead_text(const CoreInstruction& instruction) {
+    switch (instruction.purpose) {
+        case Purpose::increment: return "increment";
+        case Purpose::compare: return "compare";
+        case Purpose::branch: return instruction.taken ? "branch" : "branch, not taken";
+        case Purpose::set_up: return instruction.result == 0 ? "set up a hardware loop" : "set up a pointer";
+        case Purpose::advance: return "advance a pointer or counter";
+        case Purpose::address: return "compute an address";
+        case Purpose::reduce: return "join lanes";
+        case Purpose::spill: return "spill to the stack";
+        case Purpose::reload: return "reload from the stack";
+        case Purpose::kernel: break;
+    }
+    return "";
 }
 
 class KernelLister {
 public:
-    KernelLister(const KernelCode& kernel, std::span<const ArrayInfo> arrays, const CoreSettings& core)
-        : program_(lower(kernel, core)), walk_(core, program_.slots, {}) {
+    KernelLister(const KernelCode& kernel, const CoreProgram& program, std::span<const ArrayInfo> arrays,
+                 const Core& core)
+        : core_(core), issued_(core, Scoreboard(program.registers)), writers_(program.registers) {
         const std::vector<ListingLine> lines = listing(kernel, arrays);
         for (const ListingLine& line : lines) texts_[line.statement] = line.text;
         add("", "", lines.front().text, "");
-        list(program_.body, {});
+        ++depth_;
+        list(program.body, {});
     }
 
     std::string text() const {
@@ -48,7 +67,7 @@ private:
     /// The pass of a loop that is being listed.
     struct Pass {
         std::optional<Cycles> start;
-        bool unrolled = false;
+        bool has_copies = false;
     };
 
     void add(std::string cycle, std::string_view op, std::string_view text, std::string note) {
@@ -56,75 +75,124 @@ private:
             {std::move(cycle), std::string(op), std::string(2 * depth_, ' ').append(text), std::move(note)});
     }
 
-    void list(const TimedBlock& block, const Pass& pass) {
-        ++depth_;
-        for (const TimedNode& node : block) {
-            for (const TimedInstruction& instruction : node.code) list(instruction, pass);
-            if (node.kind == TimedNode::Kind::loop) list_loop(node);
-            if (node.kind == TimedNode::Kind::condition) list_arms(node, pass);
+    void list(std::span<const CoreNode> block, const Pass& pass) {
+        for (const CoreNode& node : block) {
+            list(node.code, pass);
+            if (node.kind == CoreNode::Kind::loop) list_loop(node);
+            if (node.kind == CoreNode::Kind::condition) list_arms(node, pass);
+            if (node.kind == CoreNode::Kind::exit) list(node.body, pass);
         }
-        --depth_;
     }
 
-    void list(const TimedInstruction& instruction, const Pass& pass) {
-        std::string text(instruction.statement != nullptr ? texts_[instruction.statement]
-                                                          : overhead_names[instruction.position]);
-        if (pass.unrolled && instruction.statement != nullptr) text += fmt::format("  (copy {})", instruction.copy);
-        std::string note = wait_of(instruction);
-        const Cycles cycle = walk_.issue(instruction);
-        add((pass.start ? "+" : "") + with_commas(cycle - pass.start.value_or(0)), info(instruction.op).name, text,
-            std::move(note));
+    void list(std::span<const CoreInstruction> code, const Pass& pass) {
+        for (const CoreInstruction& instruction : code) {
+            std::string note = wait_of(instruction);
+            const Cycles cycle = issued_.issue(instruction);
+            writers_[instruction.result] = instruction.statement;
+            add((pass.start ? "+" : "") + with_commas(cycle - pass.start.value_or(0)), info(instruction.op).name,
+                text_of(instruction, pass), std::move(note));
+        }
     }
 
-    std::string wait_of(const TimedInstruction& instruction) const {
-        const Scoreboard& board = walk_.board();
-        const Cycles cycles = board.earliest(instruction) - board.next_issue();
-        switch (board.wait(instruction)) {
-            case Scoreboard::Wait::none: return "";
-            case Scoreboard::Wait::operand:
-                return fmt::format("waits {} for {}", cycles, latest_operand(instruction));
-            case Scoreboard::Wait::unit: return fmt::format("waits {} for its unit", cycles);
-            case Scoreboard::Wait::writeback: return fmt::format("waits {} to end in order", cycles);
+    std::string text_of(const CoreInstruction& instruction, const Pass& pass) {
+        if (instruction.statement == nullptr) return std::string(overhead_text(instruction));
+        std::string text = texts_[instruction.statement];
+        if (instruction.fused != nullptr) text = fmt::format("{}; {}", texts_[instruction.fused], text);
+        if (instruction.lanes > 1) text += fmt::format("  ({} lanes)", instruction.lanes);
+        if (pass.has_copies) text += fmt::format("  (copy {})", instruction.copy);
+        return text;
+    }
+
+    std::string wait_of(const CoreInstruction& instruction) const {
+        const Scoreboard& board = issued_.board();
+        const auto [cycle, hazard] = core_.earliest(board, instruction);
+        const Cycles cycles = cycle - board.next_issue();
+        switch (hazard) {
+            case Hazard::none: break;
+            case Hazard::operand: return fmt::format("waits {} for {}", cycles, latest_operand(instruction));
+            case Hazard::unit: return fmt::format("waits {} for its unit", cycles);
+            case Hazard::writeback: return fmt::format("waits {} to end in order", cycles);
         }
         return "";
     }
 
-    std::string latest_operand(const TimedInstruction& instruction) const {
-        if (instruction.statement == nullptr || instruction.op == Op::branch) return "its operand";
-        const auto latest =
-            std::ranges::max_element(instruction.reads, {}, [&](Slot slot) { return walk_.board().ready(slot); });
-        return fmt::format("r{}",
-                           registers_read(instruction.statement->instruction)[latest - instruction.reads.begin()]);
+    std::string latest_operand(const CoreInstruction& instruction) const {
+        const Statement* writer = writers_[std::ranges::max(
+            instruction.reads, {}, [&](CoreRegister reg) { return issued_.board().ready(reg); })];
+        return writer == nullptr ? "its operand" : fmt::format("r{}", writer->instruction.result);
     }
 
-    /// Lists the last pass.
-    void list_loop(const TimedNode& loop) {
+    /// Lists the last pass that ends or begins with a taken branch, which shows the loop's steady state.
+    void list_loop(const CoreNode& loop) {
         const std::size_t heading = rows_.size();
         add("", "", texts_[loop.statement], "");
+        ++depth_;
         const bool known = loop.static_body && loop.passes;
-        if (loop.static_body) walk_.run_passes(loop, known ? *loop.passes - 1 : 1);
-        const Cycles start = walk_.next_issue();
-        list(loop.body, {start, loop.stride > 1});
+        const std::uint64_t passes = known ? *loop.passes : loop.static_body ? 3 : 1;
+        const bool opens_passes = loop.leave.empty();  // Otherwise the overhead closes them.
+        const std::uint64_t unlisted_before = passes - (opens_passes ? 1 : std::min<std::uint64_t>(passes, 2));
+        if (!opens_passes) list(loop.enter, {});
+        if (unlisted_before != 0) run_unlisted(loop, unlisted_before, opens_passes);
+
+        const Pass pass{issued_.next_issue(), has_copies(loop)};
+        if (opens_passes) list(passes == 1 ? loop.enter : loop.again, pass);
+        list(loop.body, pass);
+        if (!opens_passes) list(loop.again, pass);
+        --depth_;
 
         std::string& note = rows_[heading].note;
-        if (loop.passes && (known || loop.stride > 1)) note = counted(*loop.passes, "pass", "passes");
+        if (loop.passes && (known || loop.stride > 1)) note = with_noun(*loop.passes, "pass", "passes");
         if (loop.stride > 1) note += fmt::format(" of {} iterations", loop.stride);
         note += fmt::format("{}{} a pass", note.empty() ? "" : ", ",
-                            counted(walk_.next_issue() - start, "cycle", "cycles"));
+                            with_noun(issued_.next_issue() - *pass.start, "cycle", "cycles"));
+        if (!opens_passes && passes > 1) run_passes(loop, 1);
     }
 
-    void list_arms(const TimedNode& condition, const Pass& pass) {
-        PipelineWalk other = walk_;
-        list(condition.body, pass);
-        if (condition.otherwise.empty()) return;
+    /// Runs the passes before the listed one.
+    void run_unlisted(const CoreNode& loop, std::uint64_t passes, bool overhead_opens_passes) {
+        if (overhead_opens_passes) {
+            for (const CoreInstruction& instruction : loop.enter) issued_.issue(instruction);
+            return run_passes(loop, passes);
+        }
+        CoreNode going_on = loop;
+        going_on.leave = loop.again;
+        run_passes(going_on, passes);
+    }
+
+    void run_passes(const CoreNode& loop, std::uint64_t passes) {
+        PathWalker walker(loop, passes);
+        issued_.run_loop(walker);
+    }
+
+    static bool has_copies(const CoreNode& loop) {
+        const auto copies = [](const CoreInstruction& instruction) { return instruction.copy != 0; };
+        return std::ranges::any_of(loop.body,
+                                   [&](const CoreNode& node) { return std::ranges::any_of(node.code, copies); });
+    }
+
+    /// Each arm begins with the branch. The code that follows is timed as if the test had held.
+    void list_arms(const CoreNode& condition, const Pass& pass) {
+        IdealIssue other = issued_;
+        list(std::span(condition.body.front().code).first(1), pass);
+        list_after_branch(condition.body, pass);
+        if (condition.statement->otherwise.empty()) return;
         add("", "", "else", "");
-        std::swap(walk_, other);
-        list(condition.otherwise, pass);
-        std::swap(walk_, other);
+        std::swap(issued_, other);
+        issued_.issue(condition.otherwise.front().code.front());
+        list_after_branch(condition.otherwise, pass);
+        std::swap(issued_, other);
     }
 
-    TimedProgram program_;
-    PipelineWalk walk_;
+    void list_after_branch(const CoreBlock& arm, const Pass& pass) {
+        ++depth_;
+        list(std::span(arm.front().code).subspan(1), pass);
+        list(std::span(arm).subspan(1), pass);
+        --depth_;
+    }
+
+    const Core& core_;
+    IdealIssue issued_;
+    std::vector<const Statement*> writers_;  ///< by CoreRegister, the statement that last wrote it
     std::unordered_map<const Statement*, std::string> texts_;
     std::vector<Row> rows_{{"issue", "op", "instruction", ""}};
     std::size_t depth_ = 0;
@@ -137,7 +205,7 @@ struct Use {
 };
 
 /// Kernels that differ only in their quota count as one.
-std::map<StepId, std::vector<Use>> uses_by_step(const Recording& recording, const std::vector<Price>& prices) {
+std::map<StepId, std::vector<Use>> uses_by_step(const Recording& recording, const PricedRecording& priced) {
     std::map<StepId, std::vector<Use>> steps;
     const auto note = [&](std::vector<Use>& uses, KernelId kernel, Cycles cycles) {
         auto use = std::ranges::find_if(uses, [&](const Use& known) {
@@ -151,28 +219,29 @@ std::map<StepId, std::vector<Use>> uses_by_step(const Recording& recording, cons
     };
     for (const GraphRecord& graph : recording.graphs)
         for (TaskId task = 0; task < graph.size(); ++task)
-            for (const InstanceRange& run : graph.ranges(task))
-                note(steps[graph.task(task).step], recording.profiles[run.profile].kernel,
-                     prices[run.profile].duration);
+            for (const InstanceRange& range : graph.ranges(task))
+                note(steps[graph.task(task).step], recording.profiles[range.profile].kernel,
+                     priced.price(range.profile).duration);
     return steps;
 }
 
 }  // namespace
 
 std::string kernel_listing(const Recording& recording, const Machine& machine) {
-    require_kernels(recording, first_step_without_kernel(recording), machine);
+    CountedTasks(recording).require_countable_on(machine);
+    PricedRecording priced(recording, machine.core);
     std::string text = fmt::format(
-        "Issue cycles on {} cores with ideal memory. In a loop, +N counts from the start of its last pass.\n",
+        "Issue cycles on {} cores with ideal memory. In a loop, +N counts from the start of a late pass.\n",
         pipeline_names[static_cast<std::size_t>(machine.core.pipeline)]);
     if (machine.core.unroll > 1)
         text +=
             "Copy N of an unrolled body has the loop's index plus N, and its own copies of the registers it "
             "writes.\n";
-    for (const auto& [step, uses] : uses_by_step(recording, price_profiles(recording, machine.core))) {
+    for (const auto& [step, uses] : uses_by_step(recording, priced)) {
         for (const Use& use : uses) {
             text += fmt::format("\n{}: {}{} an instance\n", recording.steps[step].name,
                                 use.shortest == use.longest ? "" : with_commas(use.shortest) + " to ",
-                                counted(use.longest, "cycle", "cycles"));
+                                with_noun(use.longest, "cycle", "cycles"));
             if (use.kernel == no_id) {
                 text += "It has a cost but no kernel to list.\n";
                 continue;
@@ -182,7 +251,7 @@ std::string kernel_listing(const Recording& recording, const Machine& machine) {
                 text +=
                     "Data decides its path. On this one every test holds, and loops that data affects are cut "
                     "short.\n";
-            text += KernelLister(kernel, recording.arrays, machine.core).text();
+            text += KernelLister(kernel, priced.programs()[use.kernel], recording.arrays, priced.core()).text();
         }
     }
     return text;

@@ -3,56 +3,42 @@
 #include <span>
 #include <vector>
 
-#include "sim/core/scoreboard.hpp"
+#include "sim/core/core.hpp"
 
 namespace spansim {
 
 /// What one instance costs on ideal memory.
 struct Price {
     Cycles duration = 0;
-    Cycles waiting = 0;  ///< the cycles of `duration` in which an inorder core issues nothing
-    OpCounts ops;        ///< after unrolling
+    Cycles waiting = 0;  ///< the cycles of `duration` in which a core that overlaps instructions issues nothing
+    OpCounts ops;        ///< the instructions that the core issues
 };
 
-/// Issues instructions on ideal memory. It walks a loop whose passes are alike only until the scoreboard repeats.
-class PipelineWalk {
+/// Lowers a kernel for a core, with that core's own rules as the scheduler's model.
+CoreProgram compile(const KernelCode& kernel, std::span<const ArrayInfo> arrays, const CoreSettings& settings);
+
+Price price(const CoreProgram& program, const Path& path, const Core& core);
+
+/// A recording on one kind of core: the code that it runs, and the price of each profile.
+class PricedRecording {
 public:
-    /// The settings and the path must outlive it.
-    PipelineWalk(const CoreSettings& core, Slot slots, std::span<const std::uint32_t> path)
-        : board_(core, slots), choice_(path.data()) {}
-    /// From a given state, for code that takes nothing from a path.
-    explicit PipelineWalk(Scoreboard board) : board_(std::move(board)) {}
+    /// The recording must outlive it. Profiles without a kernel must have passed `require_countable`.
+    PricedRecording(const Recording& recording, const CoreSettings& settings);
 
-    /// False if it met an exit that was taken.
-    bool run(const TimedBlock& block);
-    void run_passes(const TimedNode& loop, std::uint64_t passes);
-    /// Gives the cycle of issue.
-    Cycles issue(const TimedInstruction& instruction);
-
-    const Scoreboard& board() const { return board_; }
-    Cycles next_issue() const { return checked_add(origin_, board_.next_issue()); }
-    Cycles end() const { return checked_add(origin_, board_.end()); }
-    const OpCounts& ops() const { return ops_; }
+    const CoreSettings& settings() const { return settings_; }
+    const Core& core() const { return *core_; }
+    const Price& price(ProfileId profile) const { return prices_[profile]; }
+    /// By KernelId. They are compiled when first needed, since the course's core is priced from counts alone.
+    std::span<const CoreProgram> programs();
+    /// See StreamSource.
+    std::vector<Cycles> unlisted_cycles() const;
 
 private:
-    void rebase() { origin_ = checked_add(origin_, board_.rebase()); }
-    void repeat_since(const PipelineWalk& earlier, std::uint64_t times);
-
-    Scoreboard board_;
-    Cycles origin_ = 0;  ///< the scoreboard's cycle 0
-    OpCounts ops_;
-    const std::uint32_t* choice_ = nullptr;
+    const Recording& recording_;
+    CoreSettings settings_;
+    std::unique_ptr<Core> core_;
+    std::vector<CoreProgram> programs_;
+    std::vector<Price> prices_;
 };
-
-Price price(const TimedProgram& program, const Path& path, const CoreSettings& core);
-
-/// A step that has operations but no kernel, or no_id.
-StepId first_step_without_kernel(const Recording& recording);
-
-/// Throws InputError if there is such a step, and the machine needs the order or the addresses of its operations.
-void require_kernels(const Recording& recording, StepId step_without_kernel, const Machine& machine);
-
-/// The price of each profile, on a core that `require_kernels` allows.
-std::vector<Price> price_profiles(const Recording& recording, const CoreSettings& core);
 
 }  // namespace spansim

@@ -1,28 +1,93 @@
 #include "sim/simulator.hpp"
 
-#include "sim/core/price.hpp"
+#include <numeric>
+
+#include "sim/core/counts_only.hpp"
 #include "sim/engine/bulk_engine.hpp"
+#include "sim/engine/run_sequence.hpp"
 #include "sim/machine/placement.hpp"
-#include "sim/memory/banked_engine.hpp"
 
 namespace spansim {
 namespace {
 
 /// sum += amount x times
-void accumulate(Cycles& sum, Cycles amount, std::uint64_t times) {
+void add_product(std::uint64_t& sum, std::uint64_t amount, std::uint64_t times) {
     sum = checked_add(sum, checked_multiply(amount, times));
 }
 
-void accumulate(CycleAccount& sum, const CycleAccount& cycles, std::uint64_t times) {
-    for (const auto part : {&CycleAccount::issuing, &CycleAccount::waiting, &CycleAccount::memory,
-                            &CycleAccount::scheduler, &CycleAccount::too_few, &CycleAccount::imbalance})
-        accumulate(sum.*part, cycles.*part, times);
+void add_arithmetic(Arithmetic& sum, const OpCounts& ops, std::uint64_t times) {
+    for (const OpInfo& entry : op_table) add_product(sum.floats, ops[entry.op] * entry.flops, times);
+    const std::uint64_t overhead = std::min(ops[Op::fxadd], 2 * ops[Op::branch]);
+    add_product(sum.integers, ops[Op::fxmult] + ops[Op::fxdiv] + ops[Op::fxadd] - overhead, times);
 }
 
-void add_arithmetic(Arithmetic& sum, const OpCounts& ops, std::uint64_t times) {
-    for (const OpInfo& entry : op_table) accumulate(sum.floats, ops[entry.op] * entry.flops, times);
-    const std::uint64_t overhead = std::min(ops[Op::fxadd], 2 * ops[Op::branch]);
-    accumulate(sum.integers, ops[Op::fxmult] + ops[Op::fxdiv] + ops[Op::fxadd] - overhead, times);
+/// Each graph that ran, once, for a machine on which the order of runs and the host's writes make no difference.
+std::vector<GraphRuns> distinct_runs_of(const Recording& recording) {
+    std::vector<GraphId> stands_for(recording.graphs.size());
+    std::iota(stands_for.begin(), stands_for.end(), 0);
+    if (std::ranges::any_of(recording.graphs,
+                            [](const GraphRecord& graph) { return !graph.host_written.empty(); })) {
+        Recorder distinct;
+        std::vector<GraphId> firsts;
+        for (GraphId& id : stands_for) {
+            GraphRecord graph = recording.graphs[id];
+            graph.host_written.clear();
+            const GraphId number = distinct.graph(std::move(graph));
+            if (number == firsts.size()) firsts.push_back(id);
+            id = firsts[number];
+        }
+    }
+    std::vector<GraphRuns> runs(recording.graphs.size());
+    for (const auto [graph, times] : recording.sequence) {
+        const GraphId id = stands_for[graph];
+        runs[id] = {id, checked_add(runs[id].times, times)};
+    }
+    std::erase_if(runs, [](const GraphRuns& entry) { return entry.times == 0; });
+    return runs;
+}
+
+/// The banks or arrays with the most refusals, and none that had none.
+std::vector<Hotspot> hottest(const std::vector<RequestCounts>& counts,
+                             const std::function<std::string(std::size_t)>& name) {
+    constexpr std::size_t most = 8;
+    std::vector<std::size_t> order(counts.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) { return counts[i].refused; });
+    std::vector<Hotspot> spots;
+    for (const std::size_t i : order)
+        if (counts[i].refused != 0 && spots.size() < most)
+            spots.push_back({name(i), counts[i].asked - counts[i].refused, counts[i].refused});
+    return spots;
+}
+
+void describe_memory(const RunTotals& totals, const Recording& recording, Result& result) {
+    const MemoryCounts& counts = totals.counts;
+    if (!totals.estimated) {
+        result.hot_banks = hottest(counts.by_bank, [](std::size_t bank) { return std::to_string(bank); });
+        result.hot_arrays =
+            hottest(counts.by_array, [&](std::size_t array) { return recording.arrays[array].name; });
+    }
+    for (ArrayId array = 0; array < counts.offchip_by_array.size(); ++array)
+        if (const OffchipCounts& moved = counts.offchip_by_array[array]; moved.bytes != 0)
+            result.offchip_arrays.push_back({recording.arrays[array].name, moved.traffic()});
+    std::ranges::stable_sort(result.offchip_arrays, std::greater{},
+                             [](const ArrayTraffic& array) { return array.offchip.bytes; });
+}
+
+/// The machine that T1 is timed on, with every setting that cannot matter to one core at its default.
+Machine one_core_of(const Machine& machine, bool offchip) {
+    Machine one;
+    one.core = machine.core;
+    one.scheduler = machine.scheduler;
+    if (!offchip && !conflicts_with_itself(machine)) return one;
+    one.memory = machine.memory;
+    one.offchip = machine.offchip;
+    if (!conflicts_with_itself(machine))
+        one.memory = {.padding = machine.memory.padding,
+                      .size = machine.memory.size,
+                      .line = machine.memory.line,
+                      .ways = machine.memory.ways};
+    return one;
 }
 
 }  // namespace
@@ -32,115 +97,116 @@ struct Simulator::State {
 
     void prepare(const Machine& machine);
     void total_work();
-    void time_one_core(const SchedulerSettings& settings);
+    const RunTotals& time_one_core(const Machine& machine);
+    RunTotals time_runs(const Machine& machine, Engine with);
 
-    /// One core meets no conflict, so only the exact engine goes through its accesses. Only kernels have any.
-    bool arbitrates(const Machine& machine) const {
-        return machine.memory.banks != 0 && !recording.kernels.empty() &&
-               (machine.cores > 1 || engine == Engine::exact);
+    /// Only kernels have addresses.
+    bool is_offchip(const Machine& machine) const {
+        return machine.memory.size != 0 && !recording.kernels.empty() &&
+               footprint(recording.arrays, machine.memory.padding) > machine.memory.size;
     }
 
-    /// Calls visit(step, profile, instances) for each run of equal instances, counted over all graph runs.
-    template <class Visit>
-    void for_each_run(const Visit& visit) const {
-        for (const GraphRuns& runs : distinct_runs) {
-            const GraphRecord& graph = recording.graphs[runs.graph];
-            for (TaskId task = 0; task < graph.size(); ++task)
-                for (const InstanceRange& run : graph.ranges(task))
-                    visit(graph.task(task).step, run.profile, checked_multiply(run.count, runs.times));
-        }
+    /// Whether instances can outlast their prices, or the engine is one that checks that they do not.
+    bool needs_accesses(const Machine& machine, Engine with) const {
+        const bool may_conflict = machine.cores > 1 || conflicts_with_itself(machine) || with == Engine::exact;
+        return with == Engine::reference || is_offchip(machine) ||
+               (machine.memory.banks != 0 && !recording.kernels.empty() && may_conflict);
     }
 
     const Recording& recording;
     Engine engine;
-    std::vector<GraphRuns> distinct_runs;  ///< each graph that ran, once
-    std::vector<Topology> topologies;      ///< by graph
-    StepId step_without_kernel = no_id;
+    std::vector<GraphRuns> distinct_runs;
+    std::vector<Topology> topologies;  ///< by graph
+    CountedTasks counted_tasks;
 
-    // What holds for any number of cores, and the settings that it was worked out for.
-    std::optional<CoreSettings> priced_for;
-    std::optional<Policy> planned_for;
-    std::optional<SchedulerSettings> t1_for;
-    std::vector<Price> prices;       ///< by profile
-    std::vector<PricedGraph> plans;  ///< by graph
+    // These hold for any number of cores, and are kept for as long as the settings behind them stay the same.
+    std::optional<PricedRecording> priced;
     Result common;
+    std::optional<Policy> ranked_for;
+    std::vector<PricedGraph> graphs;
+    std::optional<Machine> one_core_machine;
+    RunTotals one_core_totals{0};
 
-    BulkEngine scheduler;
+    BulkEngine bulk;
 };
 
-Simulator::State::State(const Recording& recorded, Engine chosen) : recording(recorded), engine(chosen) {
-    std::vector<std::uint64_t> times(recording.graphs.size());
-    for (const GraphRuns& runs : recording.sequence) times[runs.graph] = checked_add(times[runs.graph], runs.times);
+Simulator::State::State(const Recording& recorded, Engine chosen)
+    : recording(recorded), engine(chosen), distinct_runs(distinct_runs_of(recorded)), counted_tasks(recorded) {
     topologies.reserve(recording.graphs.size());
-    for (GraphId graph = 0; graph < recording.graphs.size(); ++graph) {
-        topologies.emplace_back(recording.graphs[graph]);
-        if (times[graph] != 0) distinct_runs.push_back({graph, times[graph]});
-    }
-    step_without_kernel = first_step_without_kernel(recording);
+    for (const GraphRecord& graph : recording.graphs) topologies.emplace_back(graph);
 }
 
-/// Brings prices and plans up to date with the machine.
+/// Brings the prices and the graphs up to date with the machine. If it throws, the next call starts afresh.
 void Simulator::State::prepare(const Machine& machine) {
-    require_kernels(recording, step_without_kernel, machine);
-    if (priced_for != machine.core) {
-        priced_for.reset();
-        planned_for.reset();
-        prices = price_profiles(recording, machine.core);
+    counted_tasks.require_countable_on(machine);
+    const bool is_priced = ranked_for && priced->settings() == machine.core;
+    if (is_priced && ranked_for == machine.scheduler.policy) return;
+    ranked_for.reset();
+    if (!is_priced) {
+        priced.emplace(recording, machine.core);
         total_work();
-        priced_for = machine.core;
     }
-    if (planned_for != machine.scheduler.policy) {
-        planned_for.reset();
-        t1_for.reset();
-        plans.clear();
-        const Durations::Price duration = [&](TaskId, ProfileId profile) { return prices[profile].duration; };
-        for (const Topology& topology : topologies)
-            plans.emplace_back(topology, duration, machine.scheduler.policy);
-        common.span = 0;
-        for (const GraphRuns& runs : distinct_runs) accumulate(common.span, plans[runs.graph].span(), runs.times);
-        planned_for = machine.scheduler.policy;
-    }
+    graphs.clear();
+    const Durations::Price duration = [&](TaskId, ProfileId profile) { return priced->price(profile).duration; };
+    for (const Topology& topology : topologies) graphs.emplace_back(topology, duration, machine.scheduler.policy);
+    common.span = 0;
+    for (const GraphRuns& runs : distinct_runs) add_product(common.span, graphs[runs.graph].span(), runs.times);
+    ranked_for = machine.scheduler.policy;
 }
 
 void Simulator::State::total_work() {
     common = {};
     common.steps.resize(recording.steps.size());
-    for_each_run([&](StepId id, ProfileId profile, std::uint64_t instances) {
-        const Price& price = prices[profile];
-        StepResult& step = common.steps[id];
-        step.instances = checked_add(step.instances, instances);
-        if (price.duration != recording.profiles[profile].stated) {
-            add_counts(step.ops, price.ops, instances);
-            add_arithmetic(step.arithmetic, recording.profiles[profile].ops, instances);
-            add_arithmetic(common.arithmetic, recording.profiles[profile].ops, instances);
-        }
-        accumulate(step.cycles.issuing, price.duration - price.waiting, instances);
-        accumulate(step.cycles.waiting, price.waiting, instances);
-        accumulate(common.work, price.duration, instances);
-    });
+    for (const GraphRuns& runs : distinct_runs) {
+        const GraphRecord& graph = recording.graphs[runs.graph];
+        for (TaskId task = 0; task < graph.size(); ++task)
+            for (const auto [profile, count] : graph.ranges(task)) {
+                const std::uint64_t instances = checked_multiply(count, runs.times);
+                const Price& price = priced->price(profile);
+                StepResult& step = common.steps[graph.task(task).step];
+                step.instances = checked_add(step.instances, instances);
+                if (price.duration != recording.profiles[profile].stated) {
+                    add_counts(step.ops, price.ops, instances);
+                    add_arithmetic(step.arithmetic, recording.profiles[profile].ops, instances);
+                }
+                add_product(step.cycles.issuing, price.duration - price.waiting, instances);
+                add_product(step.cycles.waiting, price.waiting, instances);
+            }
+    }
     for (StepId id = 0; id < recording.steps.size(); ++id) {
-        common.steps[id].step = recording.steps[id];
-        add_counts(common.ops, common.steps[id].ops);
+        StepResult& step = common.steps[id];
+        step.step = recording.steps[id];
+        add_counts(common.ops, step.ops);
+        add_product(common.arithmetic.floats, step.arithmetic.floats, 1);
+        add_product(common.arithmetic.integers, step.arithmetic.integers, 1);
+        common.work = checked_add(common.work, checked_add(step.cycles.issuing, step.cycles.waiting));
     }
 }
 
-/// One core never idles or meets a bank conflict, so it adds only the scheduler's cycles to the work.
-void Simulator::State::time_one_core(const SchedulerSettings& settings) {
-    if (t1_for == settings) return;
-    t1_for.reset();
-    for (StepResult& step : common.steps) step.t1 = step.cycles.busy();
-    if (settings.latency != 0 || settings.rate.dispatches != 0 || settings.barrier != 0) {
-        for (const GraphRuns& runs : distinct_runs) {
-            const PricedGraph& plan = plans[runs.graph];
-            const GraphTiming& run = scheduler.run(plan, plan.durations(), settings, 1);
-            for (std::size_t place = 0; place < run.steps.size(); ++place)
-                accumulate(common.steps[plan.topology().steps()[place]].t1, run.steps[place].cycles.scheduler,
-                           runs.times);
-        }
+RunTotals Simulator::State::time_runs(const Machine& machine, Engine with) {
+    if (needs_accesses(machine, with)) {
+        GraphSimulator simulator(recording, *priced, graphs, machine, with);
+        const bool offchip = is_offchip(machine);
+        return time_sequence(simulator, offchip ? recording.sequence : distinct_runs, offchip);
     }
-    common.t1 = 0;
-    for (const StepResult& step : common.steps) common.t1 = checked_add(common.t1, step.t1);
-    t1_for = settings;
+    RunTotals totals(recording.steps.size());
+    for (const auto [id, times] : distinct_runs)
+        totals.add(topologies[id], bulk.run(graphs[id], graphs[id].durations(), machine.scheduler, machine.cores),
+                   times);
+    return totals;
+}
+
+/// One core never idles, so only the scheduler and memory add to its work. Where neither can, nothing is timed.
+const RunTotals& Simulator::State::time_one_core(const Machine& machine) {
+    const Machine one = one_core_of(machine, is_offchip(machine));
+    const auto timed_settings = [](const Machine& m) { return std::tie(m.core, m.scheduler, m.memory, m.offchip); };
+    if (one_core_machine && timed_settings(*one_core_machine) == timed_settings(one)) return one_core_totals;
+    const SchedulerSettings& scheduler = one.scheduler;
+    const bool has_overhead =
+        scheduler.latency != 0 || scheduler.rate.dispatches != 0 || scheduler.barrier != 0 || needs_addresses(one);
+    one_core_totals = has_overhead ? time_runs(one, engine) : RunTotals(recording.steps.size());
+    one_core_machine = one;
+    return one_core_totals;
 }
 
 Simulator::Simulator(const Recording& recording, Engine engine)
@@ -151,50 +217,59 @@ Simulator::~Simulator() = default;
 Result Simulator::time(const Machine& machine) {
     State& state = *state_;
     state.prepare(machine);
-    state.time_one_core(machine.scheduler);
-
     Result result = state.common;
     result.machine = machine;
     result.footprint = footprint(state.recording.arrays, machine.memory.padding);
-    std::optional<BankedEngine> banked;
-    if (state.arbitrates(machine)) banked.emplace(state.recording, machine, state.engine, state.distinct_runs);
-    for (const GraphRuns& runs : state.distinct_runs) {
-        const PricedGraph& plan = state.plans[runs.graph];
-        const GraphTiming& run =
-            banked ? banked->run(plan, runs.times)
-                   : state.scheduler.run(plan, plan.durations(), machine.scheduler, machine.cores);
-        accumulate(result.tp, run.length, runs.times);
-        for (std::size_t place = 0; place < run.steps.size(); ++place) {
-            StepResult& step = result.steps[plan.topology().steps()[place]];
-            accumulate(step.tp, run.steps[place].length(), runs.times);
-            accumulate(step.cycles, run.steps[place].cycles, runs.times);
-        }
+    result.uses_offchip = state.is_offchip(machine);
+
+    const RunTotals& one_core = state.time_one_core(machine);
+    const RunTotals totals =
+        machine.cores == 1 && result.uses_offchip ? one_core : state.time_runs(machine, state.engine);
+    result.tp = totals.tp;
+    checked_multiply(result.tp, machine.cores);  // The cycle account adds up to this.
+    for (StepId id = 0; id < result.steps.size(); ++id) {
+        StepResult& step = result.steps[id];
+        step.t1 = checked_add(step.cycles.busy(), one_core.steps[id].cycles.total());
+        step.tp = totals.steps[id].tp;
+        step.cycles.add(totals.steps[id].cycles);
+        step.offchip = totals.steps[id].offchip;
+        result.t1 = checked_add(result.t1, step.t1);
+        result.cycles.add(step.cycles);
+        result.offchip = {checked_add(result.offchip.misses, step.offchip.misses),
+                          checked_add(result.offchip.bytes, step.offchip.bytes)};
     }
-    if (banked) banked->describe(result);
-    checked_multiply(result.tp, machine.cores);  // what the account adds up to
-    for (const StepResult& step : result.steps) accumulate(result.cycles, step.cycles, 1);
+    result.estimated = totals.estimated || one_core.estimated;
+    result.tp_error = totals.estimated ? totals.error / static_cast<double>(totals.tp) : 0;
+    describe_memory(totals, state.recording, result);
+    if (machine.memory.size != 0 && (state.recording.kernels.empty() || state.counted_tasks.any()))
+        result.notes.emplace_back(
+            "memory.size and the off-chip settings have no effect on tasks that have no addresses.");
     return result;
 }
 
 Cycles Simulator::observe(const Machine& machine, GraphId graph, const ActivityObserver& observer) {
-    state_->prepare(machine);
-    const PricedGraph& plan = state_->plans[graph];
-    if (state_->arbitrates(machine)) {
-        const GraphRuns once{graph, 1};
-        return BankedEngine(state_->recording, machine, state_->engine, {&once, 1}).run(plan, 1, &observer).length;
-    }
-    return state_->scheduler.run(plan, plan.durations(), machine.scheduler, machine.cores, &observer).length;
+    State& state = *state_;
+    state.prepare(machine);
+    if (!state.needs_accesses(machine, state.engine))
+        return state.bulk
+            .run(state.graphs[graph], state.graphs[graph].durations(), machine.scheduler, machine.cores, &observer)
+            .length;
+    std::optional<LineStore> store;
+    if (state.is_offchip(machine)) store.emplace(machine.memory);
+    GraphSimulator simulator(state.recording, *state.priced, state.graphs, machine, state.engine);
+    return simulator.run(graph, store ? &*store : nullptr, &observer).timing.length;
 }
 
 std::vector<TaskId> Simulator::critical_path(const Machine& machine, GraphId graph) {
     state_->prepare(machine);
-    return state_->plans[graph].critical_path();
+    return state_->graphs[graph].critical_path();
 }
 
 std::vector<Cycles> Simulator::durations(const Machine& machine) {
     state_->prepare(machine);
     std::vector<Cycles> durations;
-    for (const Price& price : state_->prices) durations.push_back(price.duration);
+    for (ProfileId profile = 0; profile < state_->recording.profiles.size(); ++profile)
+        durations.push_back(state_->priced->price(profile).duration);
     return durations;
 }
 

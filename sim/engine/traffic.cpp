@@ -5,31 +5,32 @@
 #include "isa/support/progress.hpp"
 #include "isa/support/random.hpp"
 #include "isa/support/text.hpp"
-#include "sim/memory/arbiter.hpp"
-#include "sim/memory/calendar.hpp"
+#include "sim/engine/calendar.hpp"
+#include "sim/memory/memory.hpp"
 
 namespace spansim {
 namespace {
 
 constexpr std::uint64_t most_requests = 4'000'000'000;
+/// There are so many that multicast has no part in them.
+constexpr std::uint64_t random_words = std::uint64_t{1} << 49;
 
 /// What the cores ask for, and when.
-class Pattern {
+class TrafficPattern {
 public:
-    Pattern(const Machine& machine, const Arguments& arguments)
+    TrafficPattern(const Machine& machine, const Arguments& arguments)
         : cores_(machine.cores),
           think_(static_cast<Cycles>(arguments.integer("think"))),
           random_(static_cast<std::uint64_t>(arguments.integer("seed"))) {
         if (arguments.given("think") && arguments.given("rate"))
             throw InputError("found both --think and --rate, expected at most one of them");
-        if (arguments.text("pattern") == "stride")
-            stride_ = static_cast<std::uint64_t>(arguments.integer("stride"));
+        is_strided_ = arguments.text("pattern") == "stride";
+        stride_ = static_cast<std::uint64_t>(arguments.integer("stride"));
         if (arguments.has("rate")) rate_ = static_cast<float>(arguments.number("rate"));
     }
 
     std::uint64_t address(std::uint32_t core, std::uint64_t request) {
-        // There are so many random words that multicast has no part in them.
-        return 4 * (stride_ ? (request * cores_ + core) * *stride_ : random_.below(most_arbitrated_bytes / 4));
+        return 4 * (is_strided_ ? (request * cores_ + core) * stride_ : random_.below(random_words));
     }
 
     /// The cycles that a core lets pass before its first request, and after a grant.
@@ -44,7 +45,8 @@ private:
     std::uint64_t cores_;
     Cycles think_;
     Random random_;
-    std::optional<std::uint64_t> stride_;
+    bool is_strided_ = false;
+    std::uint64_t stride_ = 0;
     float rate_ = 1;
 };
 
@@ -65,8 +67,9 @@ Result run_traffic(const Machine& machine, const Arguments& arguments) {
         throw InputError(
             "memory.banks: found 0, which is ideal memory, expected banks for traffic to contend for; "
             "add, say, --set memory.banks=16");
-    Pattern pattern(machine, arguments);
-    Arbiter arbiter(machine);
+    TrafficPattern pattern(machine, arguments);
+    MemoryCounts counts = no_counts(machine, 1, false);
+    const std::unique_ptr<Memory> memory = make_memory(machine, nullptr, counts);
     const auto each = static_cast<std::uint64_t>(arguments.integer("requests"));
     const std::uint64_t grants = each * machine.cores;
     if (grants > most_requests)
@@ -81,7 +84,7 @@ Result run_traffic(const Machine& machine, const Arguments& arguments) {
     const auto ask = [&](std::uint32_t core, Cycles delay) {
         const std::uint64_t address = pattern.address(core, issued[core]++);
         unstalled[core] += delay;
-        calendar.add(now, delay, Request::of(core, address, machine.memory.multicast));
+        calendar.add(now, delay, {address, 0, static_cast<std::uint16_t>(core), sizeof(Word) - 1});
     };
     for (std::uint32_t core = 0; core < machine.cores; ++core) ask(core, pattern.first_pause());
 
@@ -90,21 +93,23 @@ Result run_traffic(const Machine& machine, const Arguments& arguments) {
     std::uint64_t granted = 0;
     std::uint64_t refused = 0;
     Cycles occupied = 0;
+    std::vector<Cycles> waits(machine.cores);
     for (; granted < grants; ++now) {
         now = calendar.next(now);
-        arbiter.arbitrate(
-            calendar.take(now),
-            [&](Request request, std::uint32_t /*bank*/) {
-                if (++granted % progress_step == 0) progress.advance(progress_step);
-                if (issued[request.core()] < each)
-                    ask(request.core(), 1 + pattern.pause());
-                else
-                    occupied += now + 1;
-            },
-            [&](Request request, std::uint32_t /*bank*/) {
+        const std::span<const Request> due = calendar.take(now);
+        memory->serve(now, due, std::span(waits).first(due.size()));
+        for (std::size_t i = 0; i < due.size(); ++i) {
+            if (waits[i] != 0) {
                 ++refused;
-                calendar.add(now, 1, request);
-            });
+                calendar.add(now, 1, due[i]);
+                continue;
+            }
+            if (++granted % progress_step == 0) progress.advance(progress_step);
+            if (issued[due[i].core] < each)
+                ask(due[i].core, 1 + pattern.pause());
+            else
+                occupied += now + 1;
+        }
     }
 
     Result result;

@@ -1,138 +1,55 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <span>
-#include <vector>
+#include <utility>
 
 #include "sim/machine/machine.hpp"
-#include "sim/memory/request.hpp"
 
 namespace spansim {
 
-/// The network and the banks: which of one cycle's requests are granted. Each bank and switch output passes the
-/// first request at or after its round-robin pointer, and moves the pointer past it. The order of the requests
-/// changes nothing.
+/// Chooses among the ports that ask for one bank, or for one output of a switch, in a cycle. It has a pointer p,
+/// which starts at 0.
+///
+/// - `round-robin`: the first port at or after p wins, and p moves just past it.
+/// - `tree`: the port c with the least c xor p wins, and p moves to the first port after p that asked, itself last.
 class Arbiter {
 public:
-    /// For a resolved machine with banks. Throws InputError if it has too many cores or banks.
-    explicit Arbiter(const Machine& machine);
-
-    /// Puts every pointer back at 0.
-    void reset();
-
-    /// Calls one of `granted` and `refused` with each request and its bank.
-    template <class Granted, class Refused>
-    [[gnu::always_inline]] void arbitrate(std::span<const Request> requests, const Granted& granted,
-                                          const Refused& refused) {
-        next_round();
-        if (stages_.empty()) return cross_crossbar(requests, granted, refused);
-        cross_butterfly(requests);
-        for (std::uint32_t i = 0; i < requests.size(); ++i) {
-            std::uint32_t carrier = carriers_[i];
-            while (carriers_[carrier] != carrier) carrier = carriers_[carrier];
-            if (carrier != blocked)
-                granted(requests[i], asked_banks_[i]);
-            else
-                refused(requests[i], asked_banks_[i]);
+    /// Enters a claim in the cycle that `round` numbers; it is never 0. Gives the claimant that has lost by it, or
+    /// no_id. Of two claims through one port, the first wins.
+    std::uint32_t claim(Arbitration rule, std::uint32_t round, std::uint16_t port, std::uint32_t claimant) {
+        const auto moved = static_cast<std::uint16_t>(rule == Arbitration::round_robin ? port + 1 : port);
+        if (round != round_) [[likely]] {
+            round_ = round;
+            pointer_ = std::exchange(next_pointer_, moved);
+            winning_port_ = port;
+            winner_ = claimant;
+            return no_id;
         }
+        if (distance(pointer_ + 1, moved) < distance(pointer_ + 1, next_pointer_)) next_pointer_ = moved;
+        const bool wins = rank(rule, port) < rank(rule, winning_port_);
+        const std::uint32_t loser = wins ? winner_ : claimant;
+        winning_port_ = wins ? port : winning_port_;
+        winner_ = wins ? claimant : winner_;
+        return loser;
     }
+
+    /// The claimant that leads in the latest round.
+    std::uint32_t winner() const { return winner_; }
+    /// The pointer that the next round will use.
+    std::uint16_t pointer() const { return next_pointer_; }
+    /// Lets rounds be numbered from 1 again.
+    void forget_round() { round_ = 0; }
 
 private:
-    /// A bank or a switch output. A claim packs (round, nearness to the pointer, request), so the greatest wins
-    /// and those of past rounds need no clearing.
-    struct Output {
-        std::uint64_t best_claim = 0;
-        std::uint32_t last_port = ~std::uint32_t{0};  ///< the pointer is just past it
-
-        void claim(std::uint64_t round_and_request, std::uint32_t port) {
-            const std::uint32_t nearness = (last_port - port) << 16;
-            best_claim = std::max(best_claim, round_and_request | nearness);
-        }
-        std::uint32_t winner() const { return best_claim & 0xffff; }
-    };
-
-    /// (address / interleave) mod banks, with no division where both are powers of two.
-    struct BankMap {
-        std::uint64_t interleave, banks;
-        int shift = 0;
-        bool powers_of_two = false;
-
-        std::uint32_t by_shifting(Request request) const { return request.bits >> shift & (banks - 1); }
-        std::uint32_t operator()(Request request) const {
-            return powers_of_two ? by_shifting(request) : request.address() / interleave % banks;
-        }
-    };
-
-    /// A column of switches. The link out of it is a request's input with the bits of `routed` taken from its bank.
-    struct Stage {
-        std::uint32_t port_shift = 0;
-        std::uint32_t routed = 0;
-    };
-
-    static constexpr std::uint32_t blocked = most_arbitrated_cores;
-    static constexpr std::uint64_t one_round = std::uint64_t{1} << 32;
-
-    void next_round() {
-        round_ += one_round;
-        if (round_ == 0)
-            for (Output& output : outputs_) output.best_claim = 0;
+    /// Counted upward and cyclically.
+    static std::uint16_t distance(int from, int to) { return static_cast<std::uint16_t>(to - from); }
+    std::uint16_t rank(Arbitration rule, std::uint16_t port) const {
+        return rule == Arbitration::round_robin ? distance(pointer_, port)
+                                                : static_cast<std::uint16_t>(port ^ pointer_);
     }
 
-    template <class Granted, class Refused>
-    [[gnu::always_inline]] void cross_crossbar(std::span<const Request> requests, const Granted& granted,
-                                               const Refused& refused) {
-        Output* const outputs = outputs_.data();
-        std::uint32_t* const asked_banks = asked_banks_.data();
-        const auto claim_all = [&](const auto bank_of) {
-            const std::uint64_t round = round_;
-            // Cores in step ask for one bank in turn. A copy in registers spares each the wait for the last's
-            // store.
-            std::uint32_t held_bank = 0;
-            Output held = outputs[held_bank];
-            for (std::size_t i = 0; i < requests.size(); ++i) {
-                const Request request = requests[i];
-                if (const std::uint32_t bank = asked_banks[i] = bank_of(request); bank != held_bank) {
-                    outputs[held_bank].best_claim = held.best_claim;
-                    held = outputs[held_bank = bank];
-                }
-                held.claim(round + i, request.core());
-            }
-            outputs[held_bank].best_claim = held.best_claim;
-        };
-        if (map_.powers_of_two)
-            claim_all([map = map_](Request request) { return map.by_shifting(request); });
-        else
-            claim_all(map_);
-
-        for (std::size_t i = 0; i < requests.size(); ++i) {
-            const Request request = requests[i];
-            const std::uint32_t bank = asked_banks[i];
-            const Request winner = requests[outputs[bank].winner()];
-            if (request.goes_with(winner)) [[likely]] {
-                outputs[bank].last_port = winner.core();
-                granted(request, bank);
-            } else {
-                refused(request, bank);
-            }
-        }
-    }
-
-    /// Leaves in `carriers_`, for each request: itself if it reached its bank, the one that it joined, or
-    /// `blocked`.
-    void cross_butterfly(std::span<const Request> requests);
-
-    struct Traveller {
-        std::uint32_t input, bank, request;
-    };
-
-    BankMap map_;
-    std::uint64_t round_ = 0;
-    std::vector<Output> outputs_;                        ///< by stage, then link
-    std::vector<Stage> stages_;                          ///< none for a crossbar
-    std::vector<std::uint32_t> inputs_;                  ///< by core
-    std::vector<std::uint32_t> asked_banks_, carriers_;  ///< by request
-    std::vector<Traveller> travellers_;
+    std::uint32_t round_ = 0, winner_ = 0;
+    std::uint16_t pointer_ = 0, next_pointer_ = 0, winning_port_ = 0;
 };
 
 }  // namespace spansim

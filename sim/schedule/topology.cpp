@@ -3,6 +3,8 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "isa/analysis/ordering.hpp"
+
 namespace spansim {
 
 Topology::Topology(const GraphRecord& graph) : graph_(&graph), step_places_(graph.size()) {
@@ -24,12 +26,9 @@ Topology::Topology(const GraphRecord& graph) : graph_(&graph), step_places_(grap
         }
     }
     link_successors();
-    if (has_backward_edge()) {
-        sort();
-    } else {
-        sorted_.resize(size());
-        std::iota(sorted_.begin(), sorted_.end(), 0);
-    }
+    TaskOrder order = sort_tasks(graph);
+    if (!order.cycle.empty()) throw InputError("a task graph has a cycle");
+    sorted_ = std::move(order.sorted);
 }
 
 void Topology::link_successors() {
@@ -41,25 +40,6 @@ void Topology::link_successors() {
     for (TaskId task = size(); task-- > 0;)
         for (const TaskId predecessor : graph_->predecessors(task))
             successors_[--successor_starts_[predecessor]] = task;
-}
-
-bool Topology::has_backward_edge() const {
-    for (TaskId task = 0; task < size(); ++task)
-        if (!successors(task).empty() && successors(task).front() <= task) return true;
-    return false;
-}
-
-void Topology::sort() {
-    sorted_.reserve(size());
-    std::vector<std::uint32_t> unsorted_predecessors(size());
-    for (TaskId task = 0; task < size(); ++task)
-        unsorted_predecessors[task] = static_cast<std::uint32_t>(graph_->predecessors(task).size());
-    for (TaskId task = 0; task < size(); ++task)
-        if (unsorted_predecessors[task] == 0) sorted_.push_back(task);
-    for (std::size_t released = 0; released < sorted_.size(); ++released)
-        for (const TaskId successor : successors(sorted_[released]))
-            if (--unsorted_predecessors[successor] == 0) sorted_.push_back(successor);
-    if (sorted_.size() != size()) throw InputError("a task graph has a cycle");
 }
 
 }  // namespace spansim

@@ -46,8 +46,6 @@ public:
 
 private:
     void link_successors();
-    bool has_backward_edge() const;
-    void sort();
 
     const GraphRecord* graph_;
     std::vector<TaskId> successors_;

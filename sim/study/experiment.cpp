@@ -4,6 +4,7 @@
 
 #include "isa/analysis/slice.hpp"
 #include "isa/program.hpp"
+#include "sim/core/counts_only.hpp"
 
 namespace spansim {
 namespace {
@@ -51,12 +52,7 @@ Execution execute(const Workload& workload, const Arguments& arguments, const Me
 }  // namespace
 
 void require_timeable(const Subject& subject, const Machine& machine) {
-    if (!subject.workload.counts_only) return;
-    const bool banked = machine.memory.banks != 0, pipelined = machine.core.pipeline != Pipeline::serial;
-    if (!banked && !pipelined) return;
-    throw InputError(subject.workload.name + " records counts of operations, without their order or addresses, " +
-                     "so it cannot be timed on " + (banked ? "banked memory" : "pipelined cores") + "; use" +
-                     (banked ? " --set memory.banks=0" : "") + (pipelined ? " --set core.pipeline=serial" : ""));
+    if (subject.workload.counts_only) require_countable(subject.workload.name, machine, true);
 }
 
 Experiment::Experiment(const Subject& subject, Arguments arguments, const Method& method)

@@ -15,6 +15,7 @@ struct TracedInstruction {
     Op op = Op::fxadd;
     std::uint32_t result = 0;
     std::vector<std::uint32_t> reads;
+    bool taken = true;
 };
 
 inline Cycles naive_duration(const std::vector<TracedInstruction>& trace, const CoreSettings& core) {
@@ -23,22 +24,29 @@ inline Cycles naive_duration(const std::vector<TracedInstruction>& trace, const 
     PerOp<Cycles> units;
     Cycles issue = 0, last_result = 0;
 
+    const auto latency_of = [&](const TracedInstruction& instruction) {
+        return instruction.taken ? core.latency[instruction.op] : core.branch_not_taken;
+    };
+    const auto unit_of = [&](const TracedInstruction& instruction) -> Cycles& {
+        const bool is_float = info(instruction.op).name.starts_with("fp") || instruction.op == Op::convert;
+        return units[core.one_fpu && is_float ? Op::fpdiv : instruction.op];
+    };
     const auto may_issue = [&](const TracedInstruction& instruction) {
         if (core.pipeline == Pipeline::serial) return last_result == 0;
-        return issue == 0 && units[instruction.op] == 0 &&
+        return issue == 0 && unit_of(instruction) == 0 &&
                std::ranges::all_of(instruction.reads,
                                    [&](std::uint32_t reg) { return !registers.contains(reg); }) &&
-               (!core.ordered_writeback || core.latency[instruction.op] >= last_result);
+               (!core.ordered_writeback || latency_of(instruction) >= last_result);
     };
     const auto tick = [](Cycles& left) { left -= left > 0 ? 1 : 0; };
 
     Cycles cycle = 0;
     for (auto next = trace.begin(); next != trace.end() || last_result > 0; ++cycle) {
         if (next != trace.end() && may_issue(*next)) {
-            const Cycles latency = core.latency[next->op];
+            const Cycles latency = latency_of(*next);
             if (next->result != 0) registers[next->result] = latency;
             if (next->op == Op::branch) issue = latency;
-            units[next->op] = core.interval[next->op];
+            unit_of(*next) = core.interval[next->op];
             last_result = std::max(last_result, latency);
             ++next;
         }

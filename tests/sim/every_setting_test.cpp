@@ -28,7 +28,18 @@ Recording varied_program() {
             rows(i, j) = root / 3;
         });
     });
-    graph.serial("long", [&](Kernel& k) { k.loop(40, [&](const Index&) { total(0) += shared(0); }); });
+    const Task slow =
+        graph.serial("long", [&](Kernel& k) { k.loop(40, [&](const Index&) { total(0) += shared(0); }); });
+    graph
+        .serial("crowded",
+                [&](Kernel& k) {
+                    Float sums[6];
+                    k.loop(2, [&](const Index& j) {
+                        for (Float& sum : sums) sum = max(sum * shared(j), 1.0F);
+                    });
+                    for (const Float& sum : sums) total(0) = sum;
+                })
+        .after(slow);
     program.repeat(graph, 2);
     return std::move(program).finish();
 }
@@ -38,7 +49,8 @@ Recording varied_program() {
 TEST_CASE("every setting changes some result") {
     // What each machine starts from, and the other value of each key, or of each key of a section.
     const std::string base =
-        "cores=8 core.pipeline=inorder memory.banks=8 clock_mhz=100 memory.size=100000 energy.load=1 area.core=1 ";
+        "cores=8 core.pipeline=inorder memory.banks=8 clock_mhz=100 memory.size=256 memory.line=16 memory.ways=2 "
+        "offchip.bandwidth=64 offchip.latency=2 core.fma=true energy.load=1 area.core=1 ";
     const std::map<std::string, std::string> other_values{{"cores", "3"},
                                                           {"clock_mhz", "200"},
                                                           {"latency", "300"},
@@ -54,7 +66,19 @@ TEST_CASE("every setting changes some result") {
                                                           {"memory.banks_per_core", "0.1"},
                                                           {"memory.interleave", "64"},
                                                           {"memory.padding", "4"},
-                                                          {"memory.size", "16"},
+                                                          {"memory.size", "128"},
+                                                          {"memory.line", "32"},
+                                                          {"memory.ways", "1"},
+                                                          {"memory.arbiter", "tree"},
+                                                          {"offchip", "7"},
+                                                          {"core.loops", "fused"},
+                                                          {"core.addressing", "offset"},
+                                                          {"core.fma", "false"},
+                                                          {"core.simd", "16"},
+                                                          {"core.registers", "4"},
+                                                          {"core.reorder", "false"},
+                                                          {"core.one_fpu", "true"},
+                                                          {"scheduler.barrier", "3"},
                                                           {"memory.multicast", "false"},
                                                           {"memory.network", "butterfly2"},
                                                           {"energy", "7"},

@@ -5,37 +5,16 @@
 #include "isa/program.hpp"
 #include "sim/core/kernel_listing.hpp"
 #include "sim/machine/placement.hpp"
-#include "tests/sim/machines.hpp"
+#include "tests/sim/programs.hpp"
 #include "tests/support/property.hpp"
 #include "tests/support/support.hpp"
 
 namespace spansim::test {
 namespace {
 
-Recording record(const std::function<void(Program&, Graph&)>& build) {
-    Program program({Runs::none});
-    Graph graph;
-    build(program, graph);
-    program.run(graph);
-    return std::move(program).finish();
-}
-
-Recording matvec(std::int64_t rows, std::int64_t cols) {
-    return record([&](Program& program, Graph& graph) {
-        const auto weights = program.array("weights", {rows, cols});
-        const auto input = program.array("input", {cols});
-        const auto output = program.array("output", {rows});
-        graph.parallel("matvec", {rows}, [&](Kernel& k, const Index& i) {
-            Float sum = 0;
-            k.loop(cols, [&](const Index& j) { sum += weights(i, j) * input(j); });
-            output(i) = sum;
-        });
-    });
-}
-
 /// Two divides that do not depend on each other, and a store of a constant.
 Recording two_divides() {
-    return record([](Program& program, Graph& graph) {
+    return record_graph([](Program& program, Graph& graph) {
         const auto x = program.array("x", {1});
         graph.serial("divides", [&](Kernel&) {
             const Float a = x(0);
@@ -47,13 +26,13 @@ Recording two_divides() {
 }
 
 Result timed(const Recording& recording, const std::string& settings) {
-    return Simulator(recording, Engine::fast).time(machine_with(settings));
+    return timed_by(Engine::fast, recording, settings);
 }
 
 }  // namespace
 
 TEST_CASE("the course's listing takes the course's cycles") {
-    const Result result = timed(matvec(1000, 784), "cores=64");
+    const Result result = timed(matrix_times_vector(1000, 784), "cores=64");
     CHECK(result.t1 == 10'198'000);
     CHECK(result.tp == 163'168);
     CHECK(result.span == 10'198);
@@ -65,7 +44,8 @@ TEST_CASE("the course's listing takes the course's cycles") {
 TEST_CASE("matvec on serial cores follows its closed form for any size, latencies, unrolling and cores") {
     check_property(200, [] {
         const std::uint64_t rows = draw(1, 3000), cols = draw(1, 3000);
-        const Recording recording = matvec(static_cast<std::int64_t>(rows), static_cast<std::int64_t>(cols));
+        const Recording recording =
+            matrix_times_vector(static_cast<std::int64_t>(rows), static_cast<std::int64_t>(cols));
         Simulator simulator(recording, Engine::fast);
         for (int machines = 0; machines < 3; ++machines) {
             Machine machine = machine_with("");
@@ -73,6 +53,7 @@ TEST_CASE("matvec on serial cores follows its closed form for any size, latencie
             machine.core.unroll = one_in(2) ? draw(1, 64) : 1;
             auto& latency = machine.core.latency;
             for (Cycles& cycles : latency.values) cycles = draw(1, 50);
+            machine.core.branch_not_taken = latency[Op::branch];
 
             const std::uint64_t overheads = 1 + divide_up(cols, machine.core.unroll);
             const Cycles row = overheads * (2 * latency[Op::fxadd] + latency[Op::branch]) + latency[Op::fpmove] +
@@ -89,7 +70,7 @@ TEST_CASE("matvec on serial cores follows its closed form for any size, latencie
 TEST_CASE("matvec on an inorder core takes 11 cycles an iteration, and under 6 unrolled") {
     // The loads issue in cycles 3 and 4 of an iteration, the multiply in 6 and the add in 10. Before the loop are
     // the overhead and a move; after it the store waits 1 for the last add, and takes 2.
-    const Recording recording = matvec(1, 784);
+    const Recording recording = matrix_times_vector(1, 784);
     const Result result = timed(recording, "core.pipeline=inorder");
     CHECK(result.t1 == 4 + 784 * 11 + 1 + 2);
     CHECK(result.cycles.issuing == 4 + 784 * 7 + 1);
@@ -104,7 +85,7 @@ TEST_CASE("a busy unit and ordered write-back each hold issue") {
     CHECK(timed(recording, "core.pipeline=inorder interval.fpdiv=3").tp == 2 + 3 + 16);
 
     const auto listed = [&](const std::string& settings) {
-        return kernel_listing(recording, machine_with(settings));
+        return kernel_listing(recording, machine_with(settings + " core.reorder=false"));
     };
     CHECK_CONTAINS(listed("core.pipeline=inorder"), "divides: 34 cycles an instance");
     CHECK_CONTAINS(listed("core.pipeline=inorder"), "waits 1 for r0");
@@ -115,10 +96,10 @@ TEST_CASE("a busy unit and ordered write-back each hold issue") {
 }
 
 TEST_CASE("a listing shows a loop's steady state, its copies and both arms of a condition") {
-    const std::string plain = kernel_listing(matvec(2, 784), machine_with("core.pipeline=inorder"));
+    const std::string plain = kernel_listing(matrix_times_vector(2, 784), machine_with("core.pipeline=inorder"));
     CHECK_CONTAINS(plain, "784 passes, 11 cycles a pass");
     CHECK_CONTAINS(plain, "+10  fpadd");
-    const std::string unrolled = kernel_listing(matvec(2, 10), machine_with("core.unroll=4"));
+    const std::string unrolled = kernel_listing(matrix_times_vector(2, 10), machine_with("core.unroll=4"));
     CHECK_CONTAINS(unrolled, "2 passes of 4 iterations, 43 cycles a pass");
     CHECK_CONTAINS(unrolled, "1 pass of 2 iterations, 23 cycles a pass");
 
@@ -145,7 +126,13 @@ TEST_CASE("tasks with only counts refuse machines that need their order") {
     program.run(graph);
     const Recording recording = std::move(program).finish();
     CHECK(timed(recording, "cores=5").tp == 2 * (3 + 5 * 4));
-    for (const std::string key : {"core.pipeline=inorder", "core.unroll=2", "memory.banks=4"}) {
+    CHECK(timed(recording, "cores=5 core.loops=fused").tp == 2 * (2 + 5 * 4));
+    const Result small = timed(recording, "cores=5 memory.size=1");
+    CHECK(small.tp == 2 * (3 + 5 * 4));
+    CHECK_CONTAINS(small.notes.at(0), "no effect");
+    for (const std::string key : {"core.pipeline=inorder", "core.unroll=2", "memory.banks=4", "core.loops=hardware",
+                                  "core.addressing=offset", "core.fma=true", "core.simd=4", "core.registers=8",
+                                  "latency.branch_not_taken=2"}) {
         const std::string message = message_of<InputError>([&] { timed(recording, key); });
         CHECK_CONTAINS(message, key.substr(0, key.find('=')));
         CHECK_CONTAINS(message, "task 'by hand'");

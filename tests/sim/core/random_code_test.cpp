@@ -13,7 +13,12 @@ namespace spansim::test {
 namespace {
 
 using Kind = Statement::Kind;
-constexpr Register registers = 5;
+constexpr Register registers = 9;
+const std::vector<ArrayInfo> random_arrays{{"a", ElementType::float32, 64}, {"b", ElementType::int32, 64}};
+
+Price price_on(const KernelCode& kernel, const Path& path, const CoreSettings& core) {
+    return price(compile(kernel, random_arrays, core), path, *make_core(core));
+}
 
 std::uint32_t draw32(std::uint32_t low, std::uint32_t high) { return static_cast<std::uint32_t>(draw(low, high)); }
 Operand literal(std::uint32_t value) { return {Operand::Kind::literal, value}; }
@@ -71,7 +76,10 @@ CoreSettings random_core() {
         core.latency[entry.op] = draw(1, one_in(6) ? 30 : 4);
         core.interval[entry.op] = one_in(4) ? draw(1, 12) : 1;
     }
+    core.branch_not_taken = draw(1, 3);
     core.ordered_writeback = one_in(3);
+    core.one_fpu = one_in(3);
+    core.reorder = false;
     return core;
 }
 
@@ -100,6 +108,8 @@ public:
         (source.is_store() ? elements->at(element) : registers_[traced.result]) = value;
     }
 
+    void copy(std::uint32_t from, std::uint32_t to) { registers_[to] = registers_[from]; }
+
     std::map<ArrayId, Key> memory;
     Key values;
 
@@ -119,10 +129,10 @@ struct SourceRun {
 
     std::uint32_t choose(std::uint32_t choice) { return path.emplace_back(choice); }
 
-    void overhead(const Statement& loop) {
+    void overhead(const Statement& loop, bool taken) {
         trace.push_back({Op::fxadd, index_register, read(loop.begin, {index_register})});
         trace.push_back({Op::fxadd, test_register, read(loop.end, {index_register})});
-        trace.push_back({Op::branch, 0, {test_register}});
+        trace.push_back({Op::branch, 0, {test_register}, taken});
     }
 
     bool run(const Block& block, std::int64_t index) {
@@ -136,12 +146,12 @@ struct SourceRun {
                 const std::uint32_t trips =
                     statement.is_counted_loop() ? statement.end.value : choose(draw32(0, 9));
                 for (std::uint32_t trip = 0; trip < trips; ++trip) {
-                    overhead(statement);
+                    overhead(statement, trip != 0);
                     if (!run(statement.body, trip)) break;
                 }
             } else {
-                trace.push_back({Op::branch, 0, read(statement.test)});
                 const bool holds = choose(one_in(4) ? 0 : 1) != 0;
+                trace.push_back({Op::branch, 0, read(statement.test), !holds});
                 if (statement.kind == Kind::exit && !holds) return false;
                 run(holds ? statement.body : statement.otherwise, index);
             }
@@ -150,7 +160,7 @@ struct SourceRun {
     }
 
     SourceRun(const KernelCode& kernel, std::map<Dataflow::Key, std::int64_t>& numbers) : dataflow(numbers) {
-        if (kernel.duplicable()) overhead({});
+        if (kernel.duplicable()) overhead({}, true);
         run(kernel.body, 0);
     }
 
@@ -161,22 +171,35 @@ struct SourceRun {
 
 /// Runs a lowered kernel along a path.
 struct LoweredRun {
-    void run(const TimedInstruction& instruction, std::int64_t index) {
-        trace.push_back({instruction.op, instruction.result, {}});
-        for (const Slot slot : instruction.reads)
-            if (slot != 0) trace.back().reads.push_back(slot);
-        if (instruction.statement != nullptr && instruction.op != Op::branch)
-            dataflow.run(instruction.statement->instruction, trace.back(), index + instruction.copy);
+    void run(const Straight& code, std::int64_t index) {
+        for (const CoreInstruction& instruction : code) {
+            trace.push_back({instruction.op, instruction.result, {}, instruction.taken});
+            for (const CoreRegister reg : instruction.reads)
+                if (reg != 0) trace.back().reads.push_back(reg);
+            // A value's stack slot is numbered as the register that holds it in code where it is not spilled.
+            if (instruction.purpose == Purpose::spill) dataflow.copy(instruction.reads[0], instruction.stack_slot);
+            if (instruction.purpose == Purpose::reload) dataflow.copy(instruction.stack_slot, instruction.result);
+            if (instruction.purpose == Purpose::kernel)
+                dataflow.run(instruction.statement->instruction, trace.back(), index + instruction.copy);
+        }
     }
 
-    bool run(const TimedBlock& block, std::int64_t index) {
-        for (const TimedNode& node : block) {
-            for (const TimedInstruction& instruction : node.code) run(instruction, index);
-            if (node.kind == TimedNode::Kind::condition) run(*choice++ != 0 ? node.body : node.otherwise, index);
-            if (node.kind == TimedNode::Kind::exit && *choice++ == 0) return false;
-            if (node.kind != TimedNode::Kind::loop) continue;
-            const auto passes = static_cast<std::int64_t>(node.passes ? *node.passes : *choice++);
-            for (std::int64_t pass = 0; pass < passes && run(node.body, node.first + pass * node.stride);) ++pass;
+    void run_loop(const CoreNode& loop) {
+        const auto passes = static_cast<std::int64_t>(loop.passes ? *loop.passes : *choice++);
+        for (std::int64_t pass = 0; pass < passes; ++pass) {
+            run(pass == 0 ? loop.enter : loop.again, 0);
+            if (!run(loop.body, loop.first + pass * loop.stride)) return;
+        }
+    }
+
+    bool run(const CoreBlock& block, std::int64_t index) {
+        for (const CoreNode& node : block) {
+            run(node.code, index);
+            if (node.kind == CoreNode::Kind::loop) run_loop(node);
+            if (node.kind != CoreNode::Kind::condition && node.kind != CoreNode::Kind::exit) continue;
+            const bool holds = *choice++ != 0;
+            run(holds ? node.body : node.otherwise, index);
+            if (node.kind == CoreNode::Kind::exit && !holds) return false;
         }
         return true;
     }
@@ -194,7 +217,7 @@ TEST_CASE("the steady-state price equals a naive scoreboard on random code") {
         const CoreSettings core = random_core();
         std::map<Dataflow::Key, std::int64_t> numbers;
         const SourceRun source(kernel, numbers);
-        const Price found = price(lower(kernel, core), source.path, core);
+        const Price found = price_on(kernel, source.path, core);
         expect_equal(found.duration, naive_duration(source.trace, core), "duration");
         expect(found.ops == count_operations(kernel, source.path), "the counter's operations");
         if (core.pipeline == Pipeline::inorder)
@@ -204,8 +227,8 @@ TEST_CASE("the steady-state price equals a naive scoreboard on random code") {
 
 TEST_CASE("a loop whose steady state spans several passes is priced exactly") {
     // Each multiply reads the next one's result from the pass before, so a chain comes round after `period` passes.
-    const CoreSettings core = machine_with("core.pipeline=inorder latency.fpmult=60").core;
-    for (Register period = 2; period < registers; ++period) {
+    const CoreSettings core = machine_with("core.pipeline=inorder latency.fpmult=60 core.reorder=false").core;
+    for (Register period = 2; period < 5; ++period) {
         Statement loop;
         loop.kind = Kind::loop;
         loop.begin = literal(0);
@@ -219,20 +242,23 @@ TEST_CASE("a loop whose steady state spans several passes is priced exactly") {
             loop.end = literal(trips);
             const KernelCode kernel{{}, 1, registers, {loop}};
             std::map<Dataflow::Key, std::int64_t> numbers;
-            CHECK(price(lower(kernel, core), {}, core).duration ==
-                  naive_duration(SourceRun(kernel, numbers).trace, core));
+            CHECK(price_on(kernel, {}, core).duration == naive_duration(SourceRun(kernel, numbers).trace, core));
         }
     }
 }
 
-TEST_CASE("unrolled random code computes the same values and is priced as a naive scoreboard runs it") {
+TEST_CASE(
+    "random code that is unrolled, scheduled and spilled computes the same values and is priced as a naive "
+    "scoreboard runs it") {
     check_property(3000, [] {
         const KernelCode kernel = random_code();
         CoreSettings core = random_core();
-        core.unroll = draw(2, 5);
+        core.unroll = draw(1, 5);
+        core.reorder = true;
+        core.registers = one_in(2) ? 0 : draw(4, 8);
         std::map<Dataflow::Key, std::int64_t> numbers;
         SourceRun source(kernel, numbers);
-        const TimedProgram program = lower(kernel, core);
+        const CoreProgram program = compile(kernel, random_arrays, core);
         LoweredRun lowered{Dataflow(numbers), source.path.begin(), {}};
         lowered.run(program.body, 0);
 
@@ -242,7 +268,7 @@ TEST_CASE("unrolled random code computes the same values and is priced as a naiv
         expect(source.dataflow.values == lowered.dataflow.values, "the same values");
         expect(source.dataflow.memory == lowered.dataflow.memory, "the same memory");
 
-        const Price found = price(program, source.path, core);
+        const Price found = price(program, source.path, *make_core(core));
         expect_equal(found.duration, naive_duration(lowered.trace, core), "duration");
         expect_equal(total(found.ops), lowered.trace.size(), "instructions");
     });

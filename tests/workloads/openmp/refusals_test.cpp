@@ -116,8 +116,8 @@ TEST_CASE("openmp: a failed run leaves the output file and no temporary ones") {
 
 TEST_CASE("openmp: machines and files that cannot serve are refused before compiling") {
     if (!has_openmp_plugin()) return;
-    check_fails(run_main("error", "--set memory.banks=8"), 2, "banked memory");
-    check_fails(run_main("error", "--set core.pipeline=inorder"), 2, "pipelined cores");
+    check_fails(run_main("error", "--set memory.banks=8"), 2, "--set memory.banks=0");
+    check_fails(run_main("error", "--set core.pipeline=inorder"), 2, "--set core.pipeline=serial");
     check_fails(run_main("error", "--timing-only"), 2, "--timing-only");
     check_fails(run("spansim run openmp absent.c"), 2, "cannot read absent.c");
     check_fails(run("touch a.txt; spansim run openmp a.txt"), 2, "a.txt: expected a C or C++ source");
