@@ -22,6 +22,9 @@ foreach(suite isa sim workloads cli)
     doctest_discover_tests(${suite}_tests TEST_PREFIX "${suite}:" PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")
 endforeach()
 
+# ONNX's own library parses the models that the tests write as text.
+target_link_libraries(workloads_tests PRIVATE onnx)
+
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 if(NOT TARGET spansim_plugin)
     list(FILTER pages EXCLUDE REGEX "/openmp[^/]*$")

@@ -25,11 +25,15 @@ def mnist_cnn() -> tuple[nn.Module, Callable[[torch.Tensor], torch.Tensor], torc
     for channels, filters, side in [(1, 32, 5), (32, 64, 3), (64, 64, 3)]:
         net.extend(nn.Sequential(nn.Conv2d(channels, filters, side, padding=side // 2), nn.ReLU(), nn.MaxPool2d(2)))
     net.extend(nn.Sequential(nn.Flatten(), nn.Linear(576, 10)))
+    # PyTorch's convolutions are at their fastest with the channels last.
+    for parameter in net.parameters():
+        if parameter.dim() == 4:
+            parameter.data = parameter.data.to(memory_format=torch.channels_last)
     targets = torch.eye(10)[torch.randint(10, (BATCH,))]
     return (
         net,
         lambda logits: nn.functional.mse_loss(logits, targets, reduction="sum") / BATCH,
-        torch.randn(BATCH, 1, 28, 28) * 0.35,
+        (torch.randn(BATCH, 1, 28, 28) * 0.35).to(memory_format=torch.channels_last),
     )
 
 

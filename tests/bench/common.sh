@@ -41,3 +41,19 @@ needs_data() {
         exit 0
     fi
 }
+
+# difference A B [SCALE]: (A - B) x SCALE.
+difference() { awk -v a="$1" -v b="$2" -v scale="${3:-1}" 'BEGIN { printf "%.2f\n", (a - b) * scale }'; }
+
+# needs_torch: sets $python to one with PyTorch, torchvision and ONNX Runtime. That is SPANSIM_TORCH_PYTHON, or else
+# conda-forge's, which micromamba installs under build/. Ends the benchmark if there is neither.
+needs_torch() {
+    python=${SPANSIM_TORCH_PYTHON:-$root/build/torch/bin/python}
+    [ -z "${SPANSIM_TORCH_PYTHON:-}" ] && [ ! -x "$python" ] || return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "skipped: the peer needs micromamba, or SPANSIM_TORCH_PYTHON"
+        exit 0
+    fi
+    echo "installing PyTorch from conda-forge in build/torch"
+    micromamba create -q -y -p "$root/build/torch" -c conda-forge python=3.11 'pytorch-cpu=2' torchvision onnx onnxruntime
+}

@@ -7,7 +7,7 @@ set -euo pipefail
 
 seconds=${1:?usage: tests/fuzz/run.sh SECONDS [TARGET...]}
 shift
-[ $# -gt 0 ] || set -- settings machine list images npy labels net text embeddings stg dot suite lock result mat
+[ $# -gt 0 ] || set -- settings machine list images npy labels net text embeddings stg dot suite lock result mat onnx
 cd "$(dirname "$0")/../.."
 fuzzer=$PWD/build-fuzz/tests/fuzz/spansim_fuzz
 samples=tests/fuzz/samples
@@ -20,6 +20,10 @@ seed() {
     case $1 in
     settings | list | labels | text | embeddings | result) cp "$samples/$1".* "$2" ;;
     machine) cp configs/machines/*.toml "$2" ;;
+    onnx)
+        cp workloads/onnx/examples/*.onnx "$2"
+        for case in /usr/share/libonnx-testdata/data/node/*; do cp "$case/model.onnx" "$2/${case##*/}"; done
+        ;;
     net) cp configs/*/*.config "$2" ;;
     suite) cp configs/checks/*.toml "$2" ;;
     lock) cp configs/checks/openmp.lock.json "$2" ;;

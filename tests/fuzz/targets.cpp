@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "isa/program.hpp"
 #include "isa/support/error.hpp"
 #include "isa/support/text.hpp"
 #include "sim/report/verdicts.hpp"
@@ -23,6 +24,7 @@
 #include "workloads/data/word_vectors.hpp"
 #include "workloads/graph/formats.hpp"
 #include "workloads/mnist/labels.hpp"
+#include "workloads/workloads.hpp"
 
 namespace spansim {
 namespace {
@@ -145,6 +147,24 @@ void fuzz_mat(Input input) {
     }
 }
 
+/// Reads a model and builds its graph, for inference and for training. The same bytes then serve as an input file.
+void fuzz_onnx(Input input) {
+    static const Workload workload = onnx_workload();
+    const std::string path = saved(input);
+    for (const auto& [option, value] :
+         {std::pair<std::string, std::string>{"train", "false"}, {"train", "true"}, {"input", path}}) {
+        Arguments arguments(workload.options);
+        arguments.operands = {path};
+        arguments.set(option, value);
+        Program program({Runs::none});
+        try {
+            workload.run(program, arguments);
+        } catch (const InputError&) {
+            continue;
+        }
+    }
+}
+
 auto chosen_target() {
     const std::map<std::string, void (*)(Input)> targets{{"settings", fuzz_settings},
                                                          {"machine", fuzz_machine},
@@ -160,7 +180,8 @@ auto chosen_target() {
                                                          {"suite", fuzz_suite},
                                                          {"lock", fuzz_lock},
                                                          {"result", fuzz_result},
-                                                         {"mat", fuzz_mat}};
+                                                         {"mat", fuzz_mat},
+                                                         {"onnx", fuzz_onnx}};
     const char* name = std::getenv("SPANSIM_FUZZ_TARGET");
     require(name != nullptr && targets.contains(name), "SPANSIM_FUZZ_TARGET names a target");
     return targets.at(name);

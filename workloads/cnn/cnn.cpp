@@ -112,10 +112,15 @@ Outcome run_cnn(Program& program, const Arguments& arguments) {
     Outcome outcome = begin_training(program, arguments);
     TrainingJob job{config.net, arguments.text("conv") == "direct" ? Convolution::direct : Convolution::im2col};
     job.save = [&](OutputFile& file, const Weights& weights) { write_weights(file, config.net, weights); };
-    const bool values = program.computes_values();
+    // Which positions win a pool decides the addresses of a direct convolution, so timing those takes the real
+    // rows.
+    const bool has_rows = arguments.has("train") || (!config.train.empty() && !arguments.has("count"));
+    const bool values =
+        program.computes_values() || (job.convolution == Convolution::direct && has_rows && program.needs_inputs());
     if (const auto init = values ? input_path(arguments, "init", config, config.init) : ""; !init.empty())
         job.init = read_weights(init, config.net);
     load_data(arguments, config, values, job, outcome);
+    job.has_values = values;
     train(program, arguments, std::move(job), outcome);
     return outcome;
 }

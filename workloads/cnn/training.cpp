@@ -82,7 +82,7 @@ void train(Program& program, const Arguments& arguments, TrainingJob job, Outcom
     const auto batch = std::min(arguments.integer("batch"), rows);
     const auto seed = arguments.integer("seed");
     if (!job.train) outcome.notes.emplace_back("Inputs are generated.");
-    if (!job.train || !program.computes_values()) job.train = generated_dataset(job.net, rows, seed);
+    if (!job.train || !job.has_values) job.train = generated_dataset(job.net, rows, seed);
     job.train->rows = rows;
 
     const nn::Method method = nn::method_of(arguments, job.net.is_text() ? nn::Loss::bce : nn::Loss::square);

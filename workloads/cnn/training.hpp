@@ -16,8 +16,9 @@ std::vector<Option> with_training_options(std::vector<Option> own, const nn::Tra
 struct TrainingJob {
     Net net;
     Convolution convolution = Convolution::im2col;
-    /// Without training rows, they are generated. Without values, only their number is used.
+    /// Without training rows, they are generated. Unless `has_values`, only their number is used.
     std::optional<Dataset> train = {}, test = {};
+    bool has_values = true;
     std::optional<Weights> init = {};
     /// Writes the trained weights for `--save`.
     std::function<void(OutputFile&, const Weights&)> save = {};

@@ -60,28 +60,40 @@ void transpose_block(const std::byte* from, const RowStart* rows, std::int64_t c
     put(3, high(high(in[0], in[2]), high(in[1], in[3])));
 }
 
-/// A few columns go at a time, so that a transposition uses whole cache lines on both sides.
+/// Copies the columns from `first` up to `end`. With `prefetch`, as many more follow, and are fetched meanwhile.
+template <std::int64_t Bytes>
+void copy_block(const std::byte* from, std::span<const RowStart> rows, std::int64_t first, std::int64_t end,
+                std::int64_t stride, std::byte* into, bool prefetch) {
+    for (std::size_t row = 0; row < rows.size();) {
+        const auto follows = [&](std::int64_t i) { return rows[row + i].from == rows[row].from + i; };
+        if (Bytes == 4 && (end - first) % 4 == 0 && row + 4 <= rows.size() && follows(1) && follows(2) &&
+            follows(3)) {
+            for (std::size_t i = row; prefetch && i < row + 4; ++i) {
+                __builtin_prefetch(into + (rows[i].into + end) * 4, 1, 2);
+                __builtin_prefetch(from + (rows[row].from + (end + static_cast<std::int64_t>(i % 16)) * stride) * 4,
+                                   0, 2);
+            }
+            for (std::int64_t column = first; column < end; column += 4)
+                transpose_block(from, &rows[row], column, stride, into);
+            row += 4;
+            continue;
+        }
+        const RowStart start = rows[row++];
+        for (std::int64_t column = first; column < end; ++column)
+            std::memcpy(into + (start.into + column) * Bytes, from + (start.from + column * stride) * Bytes, Bytes);
+    }
+}
+
+/// A block is one cache line wide, so that a transposition uses whole lines on both sides.
 template <std::int64_t Bytes>
 void copy_rows(const std::byte* from, std::span<const RowStart> rows, std::int64_t columns, std::int64_t stride,
                std::byte* into) {
-    constexpr std::int64_t together = 64 / Bytes;
-    for (std::int64_t first = 0; first < columns; first += together) {
-        const std::int64_t end = std::min(first + together, columns);
-        for (std::size_t row = 0; row < rows.size();) {
-            const auto follows = [&](std::int64_t i) { return rows[row + i].from == rows[row].from + i; };
-            if (Bytes == 4 && (end - first) % 4 == 0 && row + 4 <= rows.size() && follows(1) && follows(2) &&
-                follows(3)) {
-                for (std::int64_t column = first; column < end; column += 4)
-                    transpose_block(from, &rows[row], column, stride, into);
-                row += 4;
-                continue;
-            }
-            const RowStart start = rows[row++];
-            for (std::int64_t column = first; column < end; ++column)
-                std::memcpy(into + (start.into + column) * Bytes, from + (start.from + column * stride) * Bytes,
-                            Bytes);
-        }
-    }
+    constexpr std::int64_t width = 64 / Bytes;
+    constexpr std::size_t height = 128;
+    for (std::size_t row = 0; row < rows.size(); row += height)
+        for (std::int64_t first = 0; first < columns; first += width)
+            copy_block<Bytes>(from, rows.subspan(row, std::min(height, rows.size() - row)), first,
+                              std::min(first + width, columns), stride, into, first + 2 * width <= columns);
 }
 
 }  // namespace

@@ -13,6 +13,12 @@
 namespace spansim::onnx_model {
 namespace {
 
+int rank_of(const proto::ValueInfoProto& input) { return input.type().tensor_type().shape().dim_size(); }
+
+std::int64_t extent_of(const proto::ValueInfoProto& input, int axis) {
+    return input.type().tensor_type().shape().dim(axis).dim_value();
+}
+
 /// The symbol of an axis whose extent the model leaves open, or "". One with no symbol is called INPUT.AXIS.
 std::string symbol_of(const proto::ValueInfoProto& input, int axis) {
     const auto& dimension = input.type().tensor_type().shape().dim(axis);
@@ -21,10 +27,9 @@ std::string symbol_of(const proto::ValueInfoProto& input, int axis) {
 }
 
 std::string declared_shape(const proto::ValueInfoProto& input) {
-    const auto& shape = input.type().tensor_type().shape();
     std::vector<std::string> parts;
-    for (int axis = 0; axis < shape.dim_size(); ++axis)
-        parts.push_back(symbol_of(input, axis).empty() ? std::to_string(shape.dim(axis).dim_value())
+    for (int axis = 0; axis < rank_of(input); ++axis)
+        parts.push_back(symbol_of(input, axis).empty() ? std::to_string(extent_of(input, axis))
                                                        : printable(symbol_of(input, axis)));
     return fmt::format("[{}]", fmt::join(parts, ", "));
 }
@@ -93,99 +98,56 @@ std::vector<std::string> files_for(const Arguments& arguments, const std::string
     return files;
 }
 
-Feeds::Feeds(const Model& model, const Arguments& arguments, Outcome& outcome) : seed_(arguments.integer("seed")) {
-    std::vector<std::string> names, symbols;
-    for (const auto* input : model.inputs()) {
-        names.push_back(input->name());
-        expect(input->type().has_tensor_type(),
-               fmt::format("the input {} is not a tensor", quoted_excerpt(input->name())));
-        for (int axis = 0; axis < input->type().tensor_type().shape().dim_size(); ++axis)
-            if (const auto symbol = symbol_of(*input, axis);
-                !symbol.empty() && std::ranges::count(symbols, symbol) == 0)
-                symbols.push_back(symbol);
-    }
-    // The extents of symbols, and of the axes of files by the names of those.
-    std::map<std::string, std::int64_t> extents;
-    for (const auto& [symbol, extent] : arguments.entries("dim")) {
-        expect(std::ranges::count(symbols, symbol) > 0,
-               fmt::format("--dim: found {}, expected NAME=N for a symbolic dimension; the model has {}",
-                           quoted_excerpt(symbol.empty() ? extent : symbol), listed(symbols)));
-        extents[symbol] = parse_whole(extent).value();
-    }
-
-    // The first axis of the first input is the batch.
-    const proto::ValueInfoProto* leader = names.empty() ? nullptr : model.inputs().front();
-    const auto first_axis =
-        [](const proto::ValueInfoProto* input) -> std::optional<std::pair<std::string, std::int64_t>> {
-        if (input == nullptr || input->type().tensor_type().shape().dim_size() == 0) return std::nullopt;
-        return std::pair(symbol_of(*input, 0), input->type().tensor_type().shape().dim(0).dim_value());
-    };
-    const auto batch_axis = first_axis(leader);
-    const std::string batch_symbol = batch_axis ? batch_axis->first : "";
-    if (batch_symbol.empty() || extents.contains(batch_symbol))
-        fixed_batch_ = !batch_symbol.empty() ? extents[batch_symbol]
-                       : batch_axis          ? std::max<std::int64_t>(batch_axis->second, 1)
-                                             : 1;
-
+Feeds::Feeds(const Model& model, const Arguments& arguments, Outcome& outcome)
+    : takes_batches_(arguments.flag("train") || arguments.has("batch")), seed_(arguments.integer("seed")) {
+    std::vector<std::string> names;
+    for (const auto* input : model.inputs()) names.push_back(input->name());
     const auto files = files_for(arguments, "input", names);
-    std::optional<std::int64_t> rows;
-    for (std::size_t i = 0; i < names.size(); ++i) {
-        const proto::ValueInfoProto& input = *model.inputs()[i];
-        const auto& declared = input.type().tensor_type();
-        Feed& feed =
-            feeds_.emplace_back(Feed{names[i], files[i], number_type(declared.elem_type()), {}, false, ""});
-        expect(feed.type != NumberType::float64,
-               fmt::format("the input {} is float64, which is not supported", quoted_excerpt(feed.name)));
-        feed.follows_rows =
-            batch_axis && first_axis(&input) == batch_axis && (!batch_symbol.empty() || batch_axis->second > 0);
-        if (feed.path.empty()) continue;
-        read_file_of(feed);
-        if (!declared.has_shape()) continue;
-        bool suits = std::ssize(feed.shape) == declared.shape().dim_size();
-        for (int axis = 0; suits && axis < declared.shape().dim_size(); ++axis) {
-            const std::int64_t extent = feed.shape[axis];
-            const std::string symbol = symbol_of(input, axis);
-            if (axis == 0 && feed.follows_rows)
-                suits = extent > 0 && extent % fixed_batch_.value_or(1) == 0 &&
-                        extent == *(rows = rows.value_or(extent));
-            else
-                suits = extent == (symbol.empty() ? declared.shape().dim(axis).dim_value()
-                                                  : extents.try_emplace(symbol, extent).first->second);
-        }
-        if (suits) continue;
-        std::string known;
-        for (const auto& [symbol, extent] : extents) known += fmt::format(", {} = {}", printable(symbol), extent);
-        if (rows && !feed.shape.empty() && feed.follows_rows && *rows != feed.shape[0])
-            known += fmt::format(", with the {} rows of the other inputs", *rows);
-        throw InputError(fmt::format("{} has the shape {}, but the input {} is {}{}", feed.path,
-                                     bracketed(feed.shape), quoted_excerpt(feed.name), declared_shape(input),
-                                     known));
+    for (const auto* input : model.inputs()) {
+        const std::string name = quoted_excerpt(input->name());
+        expect(input->type().has_tensor_type(), fmt::format("the input {} is not a tensor", name));
+        const NumberType type = number_type(input->type().tensor_type().elem_type());
+        expect(type != NumberType::float64, fmt::format("the input {} is float64, which is not supported", name));
+        feeds_.push_back({input, input->name(), files[feeds_.size()], type, {}, false, ""});
     }
-    const bool has_rows = rows || fixed_batch_ || arguments.has("batch");
-    rows_ = rows ? *rows : fixed_batch_ ? *fixed_batch_ : arguments.has("batch") ? arguments.integer("batch") : 1;
-    if (has_rows && !batch_symbol.empty()) extents.try_emplace(batch_symbol, rows_);
-    for (const std::string& symbol : symbols)
-        if (extents.try_emplace(symbol, 1).second)
-            outcome.notes.push_back(
-                fmt::format("The dimension {0} is taken as 1; --dim {0}=N sets it.", printable(symbol)));
+    read_dimensions(arguments);
+    for (Feed& feed : feeds_)
+        if (!feed.path.empty()) read_file_of(feed);
+    choose_batch(arguments, outcome);
+    shape_generated_inputs(outcome);
+}
 
-    std::vector<std::string> generated;
-    for (std::size_t i = 0; i < names.size(); ++i) {
-        Feed& feed = feeds_[i];
-        const auto& declared = model.inputs()[i]->type().tensor_type();
-        if (!feed.path.empty()) continue;
-        expect(declared.has_shape(),
-               fmt::format("the input {} has no shape; give it with --input", quoted_excerpt(feed.name)));
-        generated.push_back(feed.name);
-        for (int axis = 0; axis < declared.shape().dim_size(); ++axis) {
-            const std::string symbol = symbol_of(*model.inputs()[i], axis);
-            feed.shape.push_back(symbol.empty() ? declared.shape().dim(axis).dim_value() : extents[symbol]);
-        }
+void Feeds::read_dimensions(const Arguments& arguments) {
+    for (const Feed& feed : feeds_) {
+        check_shape(Shape(rank_of(*feed.declared), 1));
+        for (int axis = 0; axis < rank_of(*feed.declared); ++axis)
+            if (const auto symbol = symbol_of(*feed.declared, axis);
+                !symbol.empty() && std::ranges::count(symbols_, symbol) == 0)
+                symbols_.push_back(symbol);
     }
-    if (!generated.empty())
-        outcome.notes.push_back(generated == names
-                                    ? "Inputs are generated; give --input for real ones."
-                                    : fmt::format("These inputs are generated: {}.", listed(generated)));
+    for (const auto& [symbol, extent] : arguments.entries("dim")) {
+        expect(std::ranges::count(symbols_, symbol) > 0,
+               fmt::format("--dim: found {}, expected NAME=N for a symbolic dimension; the model has {}",
+                           quoted_excerpt(symbol.empty() ? extent : symbol), listed(symbols_)));
+        extents_[symbol] = parse_whole(extent).value();
+    }
+    fixed_batch_ = 1;
+    if (feeds_.empty() || rank_of(*feeds_.front().declared) == 0) return;
+    const proto::ValueInfoProto& first = *feeds_.front().declared;
+    batch_symbol_ = symbol_of(first, 0);
+    if (batch_symbol_.empty() && extent_of(first, 0) == 0) return;
+    if (batch_symbol_.empty())
+        fixed_batch_ = extent_of(first, 0);
+    else
+        fixed_batch_ = extents_.contains(batch_symbol_) ? std::optional(extents_[batch_symbol_]) : std::nullopt;
+    // Where rows are taken in batches, the open first axes are all the rows, whatever their symbols.
+    for (Feed& feed : feeds_) {
+        if (rank_of(*feed.declared) == 0) continue;
+        const std::string symbol = symbol_of(*feed.declared, 0);
+        feed.follows_rows = batch_symbol_.empty() ? symbol.empty() && extent_of(*feed.declared, 0) == fixed_batch_
+                                                  : symbol == batch_symbol_ || (takes_batches_ && !symbol.empty());
+        if (feed.follows_rows && symbol != batch_symbol_) std::erase(symbols_, symbol);
+    }
 }
 
 void Feeds::read_file_of(Feed& feed) {
@@ -195,15 +157,66 @@ void Feeds::read_file_of(Feed& feed) {
                        quoted_excerpt(feed.name), type_name(feed.type)));
     feed.shape = array.shape;
     feed.bytes = size_of(array.type) == 8 ? narrowed(array, feed.clipped) : std::move(array.bytes);
+
+    const proto::ValueInfoProto& input = *feed.declared;
+    if (!input.type().tensor_type().has_shape()) return;
+    const auto require = [&](bool holds, const std::string& reason = "") {
+        if (!holds)
+            throw InputError(fmt::format("{} has the shape {}, but the input {} is {}{}", feed.path,
+                                         bracketed(feed.shape), quoted_excerpt(feed.name), declared_shape(input),
+                                         reason));
+    };
+    require(std::ssize(feed.shape) == rank_of(input));
+    for (int axis = feed.follows_rows ? 1 : 0; axis < rank_of(input); ++axis) {
+        const std::string symbol = symbol_of(input, axis);
+        const auto wanted =
+            symbol.empty() ? extent_of(input, axis) : extents_.try_emplace(symbol, feed.shape[axis]).first->second;
+        require(feed.shape[axis] == wanted,
+                symbol.empty() ? "" : fmt::format(", with {} = {}", printable(symbol), wanted));
+    }
+    if (!feed.follows_rows) return;
+    const std::int64_t rows = feed.shape[0], step = fixed_batch_.value_or(rows);
+    require(rows > 0, ", with at least one row");
+    require(rows_ == 0 || rows == rows_, fmt::format(", and the inputs before it have {} rows", rows_));
+    require(rows % step == 0, fmt::format(", in batches of {}", step));
+    require(rows == step || takes_batches_, fmt::format("; --batch {0} would take the rows {0} at a time", step));
+    rows_ = rows;
 }
 
-void Feeds::require_common_rows() const {
-    for (const Feed& feed : feeds_)
-        expect(
-            feed.follows_rows || !feeds_.front().follows_rows || feed.path.empty() || feed.shape.empty() ||
-                feed.shape[0] != rows_,
-            fmt::format("the first axis of the input {} is not that of {}, so its rows cannot be taken in batches",
-                        quoted_excerpt(feed.name), quoted_excerpt(feeds_.front().name)));
+void Feeds::choose_batch(const Arguments& arguments, Outcome& outcome) {
+    const auto asked = arguments.has("batch") ? std::optional(arguments.integer("batch")) : std::nullopt;
+    if (asked && fixed_batch_ && asked != fixed_batch_)
+        throw InputError(fmt::format(
+            "--batch: found {}, but the model or --dim fixes batches of {}; export it with a dynamic first axis",
+            *asked, *fixed_batch_));
+    const auto step = asked ? asked : fixed_batch_;
+    const bool is_open = rows_ == 0 && !step;
+    if (rows_ == 0) rows_ = step.value_or(1);
+    batch_ = std::min(step.value_or(rows_), rows_);
+    if (!is_open) extents_.try_emplace(batch_symbol_, batch_);
+    if (!asked && batch_ < rows_) outcome.notes.push_back(fmt::format("The model takes batches of {}.", batch_));
+}
+
+void Feeds::shape_generated_inputs(Outcome& outcome) {
+    for (const std::string& symbol : symbols_)
+        if (extents_.try_emplace(symbol, 1).second)
+            outcome.notes.push_back(
+                fmt::format("The dimension {0} is taken as 1; --dim {0}=N sets it.", printable(symbol)));
+    std::vector<std::string> generated;
+    for (Feed& feed : feeds_) {
+        if (!feed.path.empty()) continue;
+        expect(feed.declared->type().tensor_type().has_shape(),
+               fmt::format("the input {} has no shape; give it with --input", quoted_excerpt(feed.name)));
+        generated.push_back(feed.name);
+        for (int axis = 0; axis < rank_of(*feed.declared); ++axis) {
+            const std::string symbol = symbol_of(*feed.declared, axis);
+            feed.shape.push_back(symbol.empty() ? extent_of(*feed.declared, axis) : extents_[symbol]);
+        }
+    }
+    if (generated.empty()) return;
+    outcome.notes.push_back(generated.size() == feeds_.size()
+                                ? "Inputs are generated; give --input for real ones."
+                                : fmt::format("These inputs are generated: {}.", listed(generated)));
 }
 
 std::vector<Tensor> Feeds::declare(nn::Net& net, Lowering& lowering, std::int64_t batch, bool once) const {

@@ -24,10 +24,8 @@ public:
 
     /// The rows of the files; or, without any, those of one batch.
     std::int64_t rows() const { return rows_; }
-    /// The rows that one run takes, where the model or --dim fixes them; otherwise a run takes any number.
-    std::optional<std::int64_t> fixed_batch() const { return fixed_batch_; }
-    /// Refuses inputs that differ in their rows, which could not be cut into batches.
-    void require_common_rows() const;
+    /// The rows of one run, but for a shorter last one.
+    std::int64_t batch() const { return batch_; }
 
     /// Declares the inputs of a run of `batch` rows. With `once`, no other run has other inputs.
     std::vector<Tensor> declare(nn::Net& net, Lowering& lowering, std::int64_t batch, bool once) const;
@@ -39,6 +37,7 @@ public:
 
 private:
     struct Feed {
+        const proto::ValueInfoProto* declared;
         std::string name, path;
         NumberType type = NumberType::float32;
         Shape shape;                ///< of all the rows
@@ -47,11 +46,19 @@ private:
         bool clipped = false;
     };
 
-    static void read_file_of(Feed& feed);
+    void read_dimensions(const Arguments& arguments);
+    void read_file_of(Feed& feed);
+    void choose_batch(const Arguments& arguments, Outcome& outcome);
+    void shape_generated_inputs(Outcome& outcome);
 
     std::vector<Feed> feeds_;
-    std::int64_t rows_ = 1;
-    std::optional<std::int64_t> fixed_batch_;
+    std::vector<std::string> symbols_;
+    std::map<std::string, std::int64_t> extents_;  ///< of the symbols, as far as they are known
+    /// The first axis of the first input is the batch: a symbol, or else "".
+    std::string batch_symbol_;
+    std::optional<std::int64_t> fixed_batch_;  ///< where the model or --dim fixes it
+    bool takes_batches_;                       ///< files may have more rows than one run takes
+    std::int64_t rows_ = 0, batch_ = 0;
     std::uint64_t seed_;
 };
 

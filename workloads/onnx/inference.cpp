@@ -44,10 +44,9 @@ void infer(Program& program, const Arguments& arguments, const Model& model, Out
     for (const std::string& path : paths)
         if (!path.empty()) outcome.files.emplace_back(path);
     const Feeds feeds(model, arguments, outcome);
-    const std::int64_t batch = feeds.fixed_batch().value_or(feeds.rows()), runs = feeds.rows() / batch;
-    if (runs > 1)
-        outcome.notes.push_back(fmt::format("The inputs have {} rows and the model takes {}, so it runs {} times.",
-                                            feeds.rows(), batch, runs));
+    const std::int64_t batch = feeds.batch(), runs = feeds.rows() / batch;
+    expect(feeds.rows() % batch == 0,
+           fmt::format("--batch: found {}, which does not divide the {} rows of the inputs", batch, feeds.rows()));
 
     nn::Arrays arrays(program);
     nn::Net net(arrays, {tile_of(arguments)});

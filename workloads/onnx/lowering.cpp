@@ -54,12 +54,49 @@ void Lowering::add_node(const Outline::Entry& entry) {
         return define(name, as_parameter(name, constant_datum(net_, name, model_.tensor(*original)), true));
     }
 
-    std::vector<std::optional<Datum>> inputs;
-    for (const std::string& name : message.input())
+    if (added_early_.contains(&entry)) return;
+    const Outline::Entry* quantizer = type == "Concat" ? quantizer_of(entry) : nullptr;
+    if (quantizer == nullptr) return name_outputs(entry, outputs_of(entry, inputs_of(entry)));
+
+    // Each part is quantised on its way into the whole, which so never exists as floats.
+    Inputs parts = inputs_of(entry);
+    for (std::optional<Datum>& part : parts) {
+        Inputs inputs{part};
+        for (int i = 1; i < quantizer->message->input_size(); ++i)
+            inputs.emplace_back(find(quantizer->message->input(i)));
+        part = outputs_of({quantizer->message, quantizer->definition, entry.label}, inputs).front();
+    }
+    name_outputs(*quantizer, outputs_of(entry, parts));
+    added_early_.insert(quantizer);
+}
+
+const Outline::Entry* Lowering::quantizer_of(const Outline::Entry& concat) const {
+    const std::string& name = concat.message->output(0);
+    const auto& uses = outline_.uses_of(name);
+    if (uses.size() != 1 || std::ranges::count(outline_.results, name) > 0) return nullptr;
+    const Outline::Entry& reader = outline_.nodes[uses.front().node];
+    const auto is_stored_scalar = [&](const std::string& input) {
+        const proto::TensorProto* tensor = model_.initializer(input);
+        return tensor != nullptr && std::ranges::all_of(tensor->dims(), [](auto extent) { return extent == 1; });
+    };
+    const auto& inputs = reader.message->input();
+    return reader.label.group == "QuantizeLinear" && std::all_of(inputs.begin() + 1, inputs.end(), is_stored_scalar)
+               ? &reader
+               : nullptr;
+}
+
+Lowering::Inputs Lowering::inputs_of(const Outline::Entry& entry) {
+    Inputs inputs;
+    for (const std::string& name : entry.message->input())
         inputs.push_back(name.empty() ? std::optional<Datum>() : find(name));
+    return inputs;
+}
+
+std::vector<Datum> Lowering::outputs_of(const Outline::Entry& entry, Inputs inputs) {
     const bool selects = entry.definition->kind == Operator::Kind::selecting && !inputs.empty() && inputs[0];
     const auto is_clipped = [](const auto& input) { return input && input->clipped; };
-    const bool clipped = selects ? inputs[0]->clipped : type != "Shape" && std::ranges::any_of(inputs, is_clipped);
+    const bool clipped =
+        selects ? inputs[0]->clipped : entry.label.group != "Shape" && std::ranges::any_of(inputs, is_clipped);
     std::optional<Quantized> quantized;
     if (selects && inputs[0]->quantized && inputs[0]->quantized->scales.size() == 1 &&
         size_of(inputs[0]->quantized->type) == 1) {
@@ -67,9 +104,22 @@ void Lowering::add_node(const Outline::Entry& entry) {
         inputs[0] = {quantized->integers, quantized->type};
     }
 
-    Node node(model_, net_, findings, message, entry.label, std::move(inputs));
+    Node node(model_, net_, findings, *entry.message, entry.label, std::move(inputs));
     entry.definition->add(node);
     std::vector<Datum> outputs = node.finish();
+    for (Datum& output : outputs) {
+        if (quantized) {
+            quantized->integers = output.value;
+            output = dequantized(node, *quantized);
+        }
+        output.clipped = output.clipped || (clipped && output.type == NumberType::int64);
+    }
+    return outputs;
+}
+
+void Lowering::name_outputs(const Outline::Entry& entry, const std::vector<Datum>& outputs) {
+    const proto::NodeProto& message = *entry.message;
+    const std::string& type = message.op_type();
     for (int i = 0; i < message.output_size(); ++i) {
         const std::string& name = message.output(i);
         const std::size_t readers = outline_.uses_of(name).size() + std::ranges::count(outline_.results, name);
@@ -77,11 +127,6 @@ void Lowering::add_node(const Outline::Entry& entry) {
         if (i >= std::ssize(outputs))
             throw InputError(fmt::format("its output {}, {}, is not supported", i + 1, quoted_excerpt(name)));
         Datum output = outputs[i];
-        if (quantized) {
-            quantized->integers = output.value;
-            output = dequantized(node, *quantized);
-        }
-        output.clipped = output.clipped || (clipped && output.type == NumberType::int64);
         if (readers > 1) output.rescaled = nullptr;
         if (type == "Constant" || type == "ConstantOfShape") output = as_parameter(name, output, false);
         if (!outline_.deferred.contains(name) && !output.value->is_literal())

@@ -27,14 +27,22 @@ public:
 
 private:
     Datum find(const std::string& name);
+    using Inputs = std::vector<std::optional<Datum>>;
+
+    Inputs inputs_of(const Outline::Entry& entry);
     void add_node(const Outline::Entry& entry);
+    std::vector<Datum> outputs_of(const Outline::Entry& entry, Inputs inputs);
+    /// The QuantizeLinear with one stored scale that alone reads a Concat, if there is one.
+    const Outline::Entry* quantizer_of(const Outline::Entry& concat) const;
+    void name_outputs(const Outline::Entry& entry, const std::vector<Datum>& outputs);
     Datum as_parameter(const std::string& name, Datum datum, bool is_stored);
 
     const Model& model_;
     const Outline& outline_;
     nn::Net& net_;
     std::vector<std::string> frozen_;
-    std::map<std::string, Datum> values_;
+    std::unordered_map<std::string, Datum> values_;
+    std::set<const Outline::Entry*> added_early_;
 };
 
 }  // namespace spansim::onnx_model

@@ -23,10 +23,8 @@ std::vector<Option> options_of_training() {
 void check_options(const Program& program, const Arguments& arguments) {
     const bool trains = arguments.flag("train");
     for (const Option& option : options_of_training())
-        if (!trains && arguments.given(option.name) && option.name != "seed")
-            throw InputError(
-                fmt::format("--{} needs --train{}", option.name,
-                            option.name == "batch" ? "; --dim NAME=N sets the batch of a forward pass" : ""));
+        if (!trains && arguments.given(option.name) && option.name != "seed" && option.name != "batch")
+            throw InputError(fmt::format("--{} needs --train", option.name));
     if (trains && arguments.given("output"))
         throw InputError("--output cannot go with --train; --save the model, and run that");
     for (const char* name : {"output", "save"})

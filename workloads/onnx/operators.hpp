@@ -32,6 +32,10 @@ const std::map<std::string, Operator>& operators();
 /// The floats that quantised integers stand for.
 Datum dequantized(Node& node, Quantized quantized);
 
+/// Sums of `count` elements each of a node's first input, taken on its integers if it is quantised. `sum` is given
+/// the elements, and the one among them that stands for 0.
+Value sums_of_input(Node& node, std::int64_t count, const std::function<Value(const Value&, double zero)>& sum);
+
 /// Turns weights and inputs into a product. The weights have their outputs along one axis.
 struct ProductForm {
     /// Its operands are the weights and then the inputs; `zero` is what pads those.

@@ -18,7 +18,7 @@ std::string name_of(const proto::NodeProto& node) { return node.name().empty() ?
 /// In order. The values that a node with a subgraph reads are not all among its inputs, but such a node is refused.
 std::vector<const proto::NodeProto*> needed_nodes(const proto::GraphProto& graph,
                                                   const std::vector<std::string>& results) {
-    std::set<std::string> needed(results.begin(), results.end());
+    std::unordered_set<std::string> needed(results.begin(), results.end());
     std::vector<const proto::NodeProto*> nodes;
     for (auto node = graph.node().rbegin(); node != graph.node().rend(); ++node) {
         if (std::ranges::none_of(node->output(),
@@ -67,7 +67,7 @@ const std::map<std::string, Operator>& operators() {
 Outline::Outline(const Model& model, std::vector<std::string> wanted) : results(std::move(wanted)) {
     const auto needed = needed_nodes(model.graph(), results);
     refuse_unsupported(model, needed);
-    std::map<std::string, int> namesakes;
+    std::unordered_map<std::string, int> namesakes;
     for (const proto::NodeProto* node : needed) {
         const int number = ++namesakes[name_of(*node)];
         for (int input = 0; input < node->input_size(); ++input)

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <unordered_map>
+#include <unordered_set>
+
 #include "workloads/onnx/operators.hpp"
 
 namespace spansim::onnx_model {
@@ -24,9 +27,9 @@ struct Outline {
 
     std::vector<std::string> results;
     std::vector<Entry> nodes;  ///< in the model's order
-    std::map<std::string, std::vector<Use>> uses;
+    std::unordered_map<std::string, std::vector<Use>> uses;
     /// Values that are left for their readers to compute: they have one reader, or readers that share one kernel.
-    std::set<std::string> deferred;
+    std::unordered_set<std::string> deferred;
 };
 
 /// A value that training keeps from step to step.

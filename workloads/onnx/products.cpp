@@ -194,8 +194,15 @@ void add_max_pool(Node& node) {
 }
 
 void add_average_pool(Node& node) {
-    node.give(nn::average_pool(node.net, node.label, node.floats(0), pool_window(node),
-                               node.integer("count_include_pad", 0) != 0));
+    const nn::Window window = pool_window(node);
+    Shape taps;
+    for (const nn::WindowAxis& axis : window) taps.push_back(axis.taps);
+    const Value sums = sums_of_input(node, nn::size_of(taps), [&](const Value& image, double zero) {
+        return nn::sum_pool(node.net, node.label, image, window, zero);
+    });
+    const bool counts_padding = node.integer("count_include_pad", 0) != 0;
+    node.give(node.apply(nn::times,
+                         {sums, nn::window_shares(node.net, node.label, node.shape(0), window, counts_padding)}));
 }
 
 /// An input of attention as (row of the batch, head, token, element).

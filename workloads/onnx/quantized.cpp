@@ -84,21 +84,18 @@ void add_quantize(Node& node) {
     expect(type == NumberType::int8 || type == NumberType::uint8,
            "it quantises to " + type_name(type) + "; expected int8 or uint8");
     const Value zero = node.has(2) ? spread_parameter(node, 2) : nn::literal(0, element_type(type));
+    const auto to = constant_parameters(node);
+    const std::int32_t least = type == NumberType::int8 ? -128 : 0;
+    // With a known zero point, the bounds are literals.
     const auto give_rounded = [&](const Value& real) {
-        const auto saturated = [least = type == NumberType::int8 ? -128 : 0](Operands x) {
+        const auto rounded = [least, known = to ? std::optional(to->zero) : std::nullopt](Operands x) {
+            if (known)
+                return less_zero(min(max(to_nearest_int(x[0]), least - *known), least + 255 - *known), -*known);
             return min(max(to_nearest_int(x[0]), least - x.integer(1)), least + 255 - x.integer(1)) + x.integer(1);
         };
-        const auto with_known_zero = [least = type == NumberType::int8 ? -128 : 0](std::int32_t known) {
-            return [=](Operands x) {
-                return less_zero(min(max(to_nearest_int(x[0]), least - known), least + 255 - known), -known);
-            };
-        };
-        const auto to = constant_parameters(node);
-        node.give(to ? node.apply({with_known_zero(to->zero)}, {real}, element_type(type))
-                     : node.apply({saturated}, {real, zero}, element_type(type)),
+        node.give(node.apply({rounded}, to ? std::vector{real} : std::vector{real, zero}, element_type(type)),
                   type);
     };
-    const auto to = constant_parameters(node);
     const auto& from = node.input(0).quantized;
     if (from && to && to->scales.size() == 1) {
         if (from->type == type && from->scales == to->scales && from->zero == to->zero)
@@ -133,6 +130,16 @@ Datum dequantized(Node& node, Quantized quantized) {
     const Value value = node.apply({real}, {quantized.integers, scale}, ElementType::float32);
     value->names_kernel = !is_stored;
     return {value, NumberType::float32, std::move(quantized)};
+}
+
+Value sums_of_input(Node& node, std::int64_t count, const std::function<Value(const Value&, double zero)>& sum) {
+    constexpr std::int64_t most_terms = 1 << 22;  // Their sum fits in 32 bits.
+    std::optional<Quantized> sums = node.input(0).quantized;
+    if (!sums || sums->scales.size() != 1 || size_of(sums->type) != 1 || count > most_terms)
+        return sum(node.floats(0), 0);
+    sums->integers = sum(sums->integers, sums->zero);
+    sums->zero *= static_cast<std::int32_t>(count);
+    return dequantized(node, *sums).value;
 }
 
 std::optional<Datum> quantized_product(Node& node, const ProductForm& form, const Datum& weights,

@@ -36,7 +36,12 @@ Reducer folder(nn::Fold fold) {
 }
 
 Value mean_of_input(Node& node, const Axes& axes) {
-    return nn::mean_along(node.net, node.label, tensor_of(node.net, node.floats(0)), axes);
+    std::int64_t count = 1;
+    for (const std::size_t axis : axes) count *= node.shape(0)[axis];
+    const Value sums = sums_of_input(node, count, [&](const Value& x, double) {
+        return nn::reduce_along(node.net, node.label, tensor_of(node.net, x), axes);
+    });
+    return node.apply(nn::times, {sums, nn::literal(1 / static_cast<double>(count))});
 }
 
 auto along_named_axes(const Reducer& reducer) {
@@ -149,6 +154,7 @@ void add_rms_norm(Node& node) {
 }
 
 void add_group_norm(Node& node, std::int64_t groups) {
+    node.ignore("stash_type");
     const Tensor x = tensor_of(node.net, node.floats(0, 2));
     expect(groups > 0 && x.shape[1] % groups == 0, "its groups do not divide its channels");
     Shape grouped = x.shape;
@@ -209,8 +215,7 @@ std::vector<Operator> statistics_operators() {
         {"LayerNormalization", add_layer_norm},
         {"RMSNormalization", add_rms_norm},
         {"InstanceNormalization", [](Node& node) { add_group_norm(node, node.floats(0, 2)->shape[1]); }},
-        {"GroupNormalization",
-         [](Node& node) { node.ignore("stash_type"), add_group_norm(node, node.integer("num_groups")); }},
+        {"GroupNormalization", [](Node& node) { add_group_norm(node, node.integer("num_groups")); }},
         {"LRN", add_local_response_norm},
     };
 }

@@ -105,21 +105,6 @@ private:
     std::int64_t row_size_ = 0, classes_ = 0;
 };
 
-std::int64_t batch_size(const Arguments& arguments, const Feeds& feeds, Outcome& outcome) {
-    const auto fixed = feeds.fixed_batch();
-    if (!arguments.has("batch")) {
-        if (fixed && *fixed != feeds.rows())
-            outcome.notes.push_back(fmt::format("The model takes batches of {}.", *fixed));
-        return fixed.value_or(feeds.rows());
-    }
-    const std::int64_t batch = arguments.integer("batch");
-    if (fixed && *fixed != batch)
-        throw InputError(fmt::format(
-            "--batch: found {}, but the model or --dim fixes batches of {}; export it with a dynamic first axis",
-            batch, *fixed));
-    return std::min(batch, feeds.rows());
-}
-
 /// A parameter in the program.
 struct Weights {
     std::string name;
@@ -140,8 +125,7 @@ void train(Program& program, const Arguments& arguments, const Model& model, Out
     const Outline outline(model, {logits_name(model, method.loss, outcome)});
     if (arguments.has("save")) outcome.files.emplace_back(arguments.text("save"));
     const Feeds feeds(model, arguments, outcome);
-    const std::int64_t batch = batch_size(arguments, feeds, outcome);
-    if (batch < feeds.rows() || arguments.flag("shuffle")) feeds.require_common_rows();
+    const std::int64_t batch = feeds.batch();
     Labels labels(arguments, feeds.rows());
     if (!arguments.has("labels")) outcome.notes.emplace_back("Labels are generated; give --labels for real ones.");
     std::vector<std::string> frozen;

@@ -46,26 +46,35 @@ struct Problem {
     }
 
     /// Three epochs in batches of 4, 4 and 3.
-    void check_sgd(Loss loss, double momentum, double decay, double c) {
+    void check_training(Loss loss, double momentum, double decay, double c, bool adam = false) {
         const double rate = 0.05;
         auto theta = tensors_of(fresh_weights(net, 1));
         auto velocity = theta;
         for (auto& tensor : velocity) std::ranges::fill(tensor, 0);
+        auto square = velocity;
         Doubles losses(3);
         for (int step = 0; step < 9; ++step) {
             const auto first = examples.begin() + step % 3 * 4;
             const auto batch =
                 reference::evaluate(net, loss, theta, {first, step % 3 == 2 ? examples.end() : first + 4});
             for (const double value : batch.losses) losses[step / 3] += value / rows;
-            for (std::size_t t = 0; t < theta.size(); ++t)
-                for (std::size_t i = 0; i < theta[t].size(); ++i)
-                    theta[t][i] += velocity[t][i] =
-                        momentum * velocity[t][i] -
-                        rate / (1 + decay * step) * (batch.gradients[t][i] + theta[t][i] / c);
+            const double now = rate / (1 + decay * step);
+            for (std::size_t t = 0; t < theta.size(); ++t) {
+                for (std::size_t i = 0; i < theta[t].size(); ++i) {
+                    const double g = batch.gradients[t][i] + theta[t][i] / c;
+                    double &v = velocity[t][i], &s = square[t][i];
+                    v = momentum * v + (adam ? 1 - momentum : -now) * g;
+                    s = 0.999 * s + 0.001 * g * g;
+                    theta[t][i] += adam ? -now * v / (1 - std::pow(momentum, step + 1)) /
+                                              (std::sqrt(s / (1 - std::pow(0.999, step + 1))) + 1e-8)
+                                        : v;
+                }
+            }
         }
         flags.insert({{"epochs", "3"},
                       {"batch", "4"},
                       {"lr", "0.05"},
+                      {"optimizer", adam ? "adam" : "sgd"},
                       {"momentum", fmt::format("{}", momentum)},
                       {"decay", fmt::format("{}", decay)},
                       {"C", fmt::format("{}", c)}});
@@ -87,20 +96,80 @@ struct Problem {
 
 TEST_CASE("cnn: training follows the oracle's SGD") {
     SUBCASE("text is left alone and has binary cross-entropy") {
-        Problem(text_config, 1).check_sgd(Loss::bce, 0, 0, INFINITY);
+        Problem(text_config, 1).check_training(Loss::bce, 0, 0, INFINITY);
     }
     SUBCASE("images are centred and have squared error") {
         Problem problem(image_config, 255);
         problem.center();
-        problem.check_sgd(Loss::square, 0.9, 0.5, 4);
+        problem.check_training(Loss::square, 0.9, 0.5, 4);
     }
     SUBCASE("flags choose the loss and the normalisation") {
         Problem problem(text_config, 255);
         problem.flags.insert({{"loss", "softmax"}, {"normalize", "scale"}});
         for (auto& example : problem.examples)
             for (double& value : example.features) value /= 255;
-        problem.check_sgd(Loss::softmax, 0, 0, 2);
+        problem.check_training(Loss::softmax, 0, 0, 2);
     }
+}
+
+TEST_CASE("cnn: training follows the oracle's Adam") {
+    Problem(text_config, 1).check_training(Loss::bce, 0.8, 0.5, 4, true);
+}
+
+TEST_CASE("cnn: a tile changes no value and no product, and saves loads") {
+    for (const char* convolution : {"im2col", "direct"}) {
+        Problem problem(image_config, 255);
+        problem.flags.insert({{"conv", convolution}, {"batch", "7"}});
+        const Trained plain = train(problem.flags);
+        for (const char* tile : {"4x4", "3x2", "1x5"}) {
+            CAPTURE(tile);
+            problem.flags["tile"] = tile;
+            const Trained tiled = train(problem.flags);
+            CHECK(tiled.losses() == plain.losses());
+            CHECK(tiled.outcome.results.back().value == plain.outcome.results.back().value);
+            for (const char* step :
+                 {"dense3 W Z", "dense3 weight gradient", "dense3 input gradient", "conv2 weight gradient"}) {
+                CHECK(tiled.ops(step)[Op::fpmult] == plain.ops(step)[Op::fpmult]);
+                CHECK(tiled.ops(step)[Op::load] < plain.ops(step)[Op::load]);
+            }
+        }
+    }
+}
+
+TEST_CASE("cnn: --forward-only holds only the arrays of the forward pass") {
+    std::int64_t elements = 0;
+    for (const ArrayInfo& array :
+         train({{"forward-only", "true"}, {"conv", "direct"}}, Runs::none).recording.arrays)
+        elements += array.size;
+    // KimCNN: both layers' parameters; then for each row its input, S, the pool and its winners, logits, targets,
+    // loss.
+    CHECK(elements == 201 * 128 + 129 * 100 + 100 * (100 * 100 + 99 * 128 + 2 * 128 + 100 + 100 + 1));
+}
+
+TEST_CASE("cnn: a trained net is tested without its training data") {
+    Problem problem(image_config, 255);
+    const std::int64_t size = problem.net.input.size();
+    std::vector<float> z(9 * size), y{0, 1, 2, 0, 1, 2, 0, 1, 2};
+    std::ranges::generate(z, [random = Random(3)]() mutable { return random.uniform() * 255; });
+    const std::string rows = write_mat(problem.folder, "rows.mat", {{"Z", {9, size}, z}, {"y", {9, 1}, y}});
+    const Trained trained = train({{"net", problem.flags["net"]},
+                                   {"train", rows},
+                                   {"test", rows},
+                                   {"normalize", "scale"},
+                                   {"epochs", "20"},
+                                   {"save", problem.flags["save"]}});
+
+    Flags flags{
+        {"net", problem.flags["net"]}, {"init", problem.flags["save"]}, {"test", rows}, {"forward-only", "true"}};
+    CHECK_CONTAINS(refusal(flags), "centred on their training mean, which needs --train");
+    flags["normalize"] = "scale";
+    const Trained tested = train(flags);
+    CHECK(tested.accuracy() == trained.accuracy());
+    CHECK(tested.outcome.results.back().value == trained.outcome.results.back().value);
+    CHECK(tested.outcome.unit == "row");
+    CHECK(tested.outcome.unit_count == 9);
+    flags["test"] = problem.flags["train"];
+    CHECK_CONTAINS(refusal(flags), "labels must be class numbers from 0 to 2");
 }
 
 TEST_CASE("cnn: --init takes back what --save wrote") {
@@ -155,7 +224,7 @@ TEST_CASE("cnn: generated rows can be learnt, and give no accuracy") {
     const Trained trained =
         train({{"net", folder.write("net.config", text_config)}, {"epochs", "300"}, {"lr", "2"}});
     CHECK(trained.losses().back() < 0.8 * trained.losses().front());
-    CHECK(trained.outcome.results.size() == 1);
+    CHECK(std::ranges::count(trained.outcome.results, "test_accuracy", &Figure::name) == 0);
     CHECK_CONTAINS(trained.outcome.notes.at(0), "generated");
 }
 

@@ -27,7 +27,7 @@ Tensor gather(Net& net, const Label& label, const Tensor& x, const Tensor& indic
 
 /// A fold of x along `axes`, which stay in the result with one element each.
 Value reduce_along(Net& net, const Label& label, const Tensor& x, const Axes& axes, Fold fold = Fold::sum);
-Value mean_along(Net& net, const Label& label, const Tensor& x, const Axes& axes);
+
 /// The mean of x^2.
 Value mean_square_along(Net& net, const Label& label, const Tensor& x, const Axes& axes);
 /// 1 / sqrt(x + epsilon)
@@ -60,6 +60,8 @@ Tensor windows(Net& net, const Label& label, const Value& image, const Window& w
 /// windows, and its kept axes (row, group, filter of that group, position...).
 Reduction convolution(const Tensor& windows, const Tensor& filters, std::int64_t groups);
 Value max_pool(Net& net, const Label& label, const Value& image, const Window& window);
-Value average_pool(Net& net, const Label& label, const Value& image, const Window& window, bool counts_padding);
+/// An average pool is the product of these two: each window's sum, and 1 over the number of taps that count in it.
+Value sum_pool(Net& net, const Label& label, const Value& image, const Window& window, double border);
+Value window_shares(Net& net, const Label& label, const Shape& image, const Window& window, bool counts_padding);
 
 }  // namespace spansim::nn

@@ -30,10 +30,6 @@ Value reduce_along(Net& net, const Label& label, const Tensor& x, const Axes& ax
     return fold_along(net, label, x, axes, fold, 1);
 }
 
-Value mean_along(Net& net, const Label& label, const Tensor& x, const Axes& axes) {
-    return mean_of_products(net, label, x, axes, 1);
-}
-
 Value mean_square_along(Net& net, const Label& label, const Tensor& x, const Axes& axes) {
     return mean_of_products(net, label, x, axes, 2);
 }
@@ -47,7 +43,7 @@ Value inverse_root(Net& net, const Label& label, const Value& x, float epsilon) 
 
 Standardized standardize(Net& net, const Label& label, const Tensor& x, const Axes& axes, float epsilon) {
     Standardized result;
-    result.mean = mean_along(net, label, x, axes);
+    result.mean = mean_of_products(net, label, x, axes, 1);
     const Value centred = apply(net, label, minus, {value_of(net, x), result.mean});
     result.variance = mean_square_along(net, label, tensor_of(net, centred), axes);
     result.inverse_deviation = inverse_root(net, label, result.variance, epsilon);

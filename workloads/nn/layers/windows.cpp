@@ -83,10 +83,14 @@ Value max_pool(Net& net, const Label& label, const Value& image, const Window& w
     return pool(net, label, image, window, Fold::max, lowest);
 }
 
-Value average_pool(Net& net, const Label& label, const Value& image, const Window& window, bool counts_padding) {
+Value sum_pool(Net& net, const Label& label, const Value& image, const Window& window, double border) {
+    return pool(net, label, image, window, Fold::sum, border);
+}
+
+Value window_shares(Net& net, const Label& label, const Shape& image, const Window& window, bool counts_padding) {
     // One divisor serves all the positions along an axis whose first and last windows are whole.
     Shape shape;
-    const Shape lengths(image->shape.begin() + 2, image->shape.end());
+    const Shape lengths(image.begin() + 2, image.end());
     for (std::size_t axis = 0; axis < window.size(); ++axis) {
         const auto is_whole = [&](std::int64_t position) {
             return counted_taps(window[axis], lengths[axis], position, counts_padding) == window[axis].taps;
@@ -104,7 +108,7 @@ Value average_pool(Net& net, const Label& label, const Value& image, const Windo
         }
         return shared_bytes(std::move(values));
     });
-    return apply(net, label, times, {pool(net, label, image, window, Fold::sum, 0), value_of(net, shares)});
+    return value_of(net, shares);
 }
 
 }  // namespace spansim::nn

@@ -32,7 +32,9 @@ std::vector<Option> training_options(const TrainingDefaults& defaults) {
     constexpr double infinity = std::numeric_limits<double>::infinity();
     return {
         Option::integer("epochs", "passes over the training rows", defaults.epochs, 1, 100'000),
-        Option::integer("batch", "rows a training step", defaults.batch, 1, 1'000'000),
+        Option::integer("batch",
+                        defaults.batch ? "rows a training step" : "rows that one run takes; by default all",
+                        defaults.batch, 1, 1'000'000),
         Option::choice("optimizer", "how the weights are updated", "sgd", {"sgd", "adam"}),
         Option::number("lr", "learning rate; for adam, 0.001 unless given", defaults.rate, 0, 1e30),
         Option::number("momentum", "share of the last update that is kept; for adam, beta 1, 0.9 unless given", 0,
