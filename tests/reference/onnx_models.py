@@ -57,6 +57,25 @@ class Residual(nn.Module):
         return self.head(torch.cat([self.left(x), self.right(x)], 1))
 
 
+class Unet(nn.Module):
+    """Transposed convolutions, bilinear and nearest resizing, and a reflected border."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.first = nn.Sequential(nn.Conv2d(3, 8, 3, 1, 1, padding_mode="reflect"), nn.GroupNorm(2, 8), nn.Mish())
+        self.inner = nn.Sequential(
+            *(nn.Conv2d(8, 16, 3, 2, 1), nn.ReLU(), nn.MaxPool2d(2), nn.Upsample(scale_factor=2, mode="bilinear")),
+            *(nn.ConvTranspose2d(16, 8, 3, 2, 1, 1, groups=2), nn.BatchNorm2d(8), nn.ReLU()),
+        )
+        self.head = nn.Sequential(
+            nn.Upsample((25, 31)), nn.ConvTranspose2d(16, 4, 2, 2), nn.Flatten(), nn.Linear(4 * 50 * 62, 5)
+        )
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        x = self.first(x)
+        return self.head(torch.cat([x, self.inner(x)], 1) * 0.1)
+
+
 def temporal() -> nn.Module:
     return nn.Sequential(
         *(nn.Conv1d(8, 32, 5, 2, 2), nn.Tanh(), nn.Conv1d(32, 32, 3, 1, 4, 4), nn.LeakyReLU(0.1)),
@@ -75,13 +94,15 @@ def sentences() -> Inputs:
 NETS: dict[str, tuple[Callable[[], nn.Module], Callable[[], Inputs]]] = {
     "residual": (Residual, image(30, 4)),
     "temporal": (temporal, lambda: (torch.randn(4, 8, 64),)),
+    "unet": (Unet, image(20, 4)),
     "bert": (Bert, sentences),
     "vit": (lambda: zoo.VisionTransformer(64, 8, 3, 3, 96, 192, num_classes=5), image(64, 4)),
     "googlenet": (lambda: zoo.googlenet(init_weights=True, aux_logits=False), image()),
 }
 ALL = """residual residual-dynamo temporal bert bert-dynamo vit vit-dynamo resnet18 resnet18-dynamo resnet50
     mobilenet_v2 mobilenet_v3_small-dynamo efficientnet_b0 squeezenet1_1 shufflenet_v2_x0_5 googlenet regnet_y_400mf
-    convnext_tiny densenet121 swin_t residual-int8 resnet18-int8 mobilenet_v2-int8 bert-int8""".split()
+    convnext_tiny densenet121 swin_t swin_v2_t maxvit_t unet unet-dynamo
+    residual-int8 resnet18-int8 mobilenet_v2-int8 bert-int8""".split()
 
 
 def build(name: str) -> tuple[nn.Module, Inputs]:

@@ -103,7 +103,7 @@ if __name__ == "__main__":
     if sys.argv[3] == "outputs":
         compare, names = compare_outputs, sorted(path.stem for path in FOLDER.glob("*.onnx"))
     else:
-        compare, names = compare_training, ["residual", "temporal", "bert", "vit"]
+        compare, names = compare_training, ["residual", "temporal", "unet", "bert", "vit"]
     with tempfile.TemporaryDirectory() as folder:
         verdicts = [compare(name, Path(folder)) for name in sys.argv[4:] or names]
     sys.exit(0 if all(verdicts) else 1)

@@ -117,6 +117,12 @@ Axes first_axes(std::size_t count) {
     return axes;
 }
 
+Axes axis_last(std::size_t count, std::size_t axis) {
+    Axes axes = first_axes(count);
+    std::rotate(axes.begin() + axis, axes.begin() + axis + 1, axes.end());
+    return axes;
+}
+
 Shape broadcast_shape(const Shape& a, const Shape& b) {
     Shape both = a.size() >= b.size() ? a : b;
     const Shape& shorter = a.size() >= b.size() ? b : a;

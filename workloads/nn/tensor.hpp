@@ -19,6 +19,8 @@ std::int64_t size_of(const Shape& shape);
 std::size_t bytes_of(ElementType type);
 /// 0, 1, ..., count - 1
 Axes first_axes(std::size_t count);
+/// The same with one of them moved to the end.
+Axes axis_last(std::size_t count, std::size_t axis);
 /// The shape that two shapes broadcast to, by NumPy's rule. Throws InputError if there is none.
 Shape broadcast_shape(const Shape& a, const Shape& b);
 
@@ -57,6 +59,7 @@ struct Tensor {
     /// Axis i of the result is this one's axis `order[i]`. An axis that is left out stays at its first element.
     Tensor permuted(const Axes& order) const;
     Tensor sliced(std::size_t axis, std::int64_t first, std::int64_t count, std::int64_t step = 1) const;
+    Tensor reversed(std::size_t axis) const { return sliced(axis, shape[axis] - 1, shape[axis], -1); }
     /// With a new axis at `place`. A stride of 0 repeats the elements along it.
     Tensor with_axis(std::size_t place, std::int64_t extent, std::int64_t stride = 0) const;
     /// Throws InputError unless this shape broadcasts to `wanted`.

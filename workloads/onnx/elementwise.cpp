@@ -320,6 +320,7 @@ std::vector<Operator> elementwise_operators() {
                            }}})},
         {"Floor", on_floats({[](X x) { return floor(x[0]); }, {no_slope}})},
         {"Ceil", on_floats({[](X x) { return ceil(x[0]); }, {no_slope}})},
+        {"Sign", on_floats({[](X x) { return select(x[0] > 0, 1, select(x[0] < 0, -1, x[0])); }, {no_slope}})},
         {"Round", on_floats({[](X x) { return rint(x[0]); }, {no_slope}})},
         {"Relu", on_numbers(nn::relu, 1)},
         {"LeakyRelu", [](Node& node) { add_leaky(node, nn::literal(node.real("alpha", 0.01F))); }},
@@ -338,6 +339,11 @@ std::vector<Operator> elementwise_operators() {
         {"Gelu", add_gelu},
         {"Softplus", on_floats({[](X x) { return softplus(x.scalars[0]); },
                                 {[](X x) { return x.gradient() * sigmoid(x[0]); }}})},
+        {"Mish", on_floats({[](X x) { return x[0] * tanh(softplus(x.scalars[0])); }, {[](X x) {
+                                const Scalar gate = tanh(softplus(x.scalars[0]));
+                                return x.gradient() *
+                                       (gate.real() + x[0] * (1 - gate.real() * gate.real()) * sigmoid(x[0]));
+                            }}})},
         {"Equal", comparison([](auto a, auto b) { return std::move(a) == std::move(b); })},
         {"Less", comparison([](auto a, auto b) { return std::move(a) < std::move(b); })},
         {"LessOrEqual", comparison([](auto a, auto b) { return std::move(a) <= std::move(b); })},

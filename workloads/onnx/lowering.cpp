@@ -97,12 +97,8 @@ std::vector<Datum> Lowering::outputs_of(const Outline::Entry& entry, Inputs inpu
     const auto is_clipped = [](const auto& input) { return input && input->clipped; };
     const bool clipped =
         selects ? inputs[0]->clipped : entry.label.group != "Shape" && std::ranges::any_of(inputs, is_clipped);
-    std::optional<Quantized> quantized;
-    if (selects && inputs[0]->quantized && inputs[0]->quantized->scales.size() == 1 &&
-        size_of(inputs[0]->quantized->type) == 1) {
-        quantized = inputs[0]->quantized;
-        inputs[0] = {quantized->integers, quantized->type};
-    }
+    std::optional<Quantized> quantized = selects ? uniformly_quantized(*inputs[0]) : std::nullopt;
+    if (quantized) inputs[0] = {quantized->integers, quantized->type};
 
     Node node(model_, net_, findings, *entry.message, entry.label, std::move(inputs));
     entry.definition->add(node);

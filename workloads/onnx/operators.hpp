@@ -4,6 +4,8 @@
 // outputs, and add an entry to one of these lists. Whatever is built from nn's views, formulas and reductions has
 // its gradient already.
 
+#include <limits>
+
 #include "workloads/onnx/node.hpp"
 
 namespace spansim::onnx_model {
@@ -22,7 +24,9 @@ struct Operator {
 
 std::vector<Operator> elementwise_operators();
 std::vector<Operator> shape_operators();
+std::vector<Operator> indexing_operators();
 std::vector<Operator> product_operators();
+std::vector<Operator> window_operators();
 std::vector<Operator> statistics_operators();
 std::vector<Operator> quantizing_operators();
 
@@ -32,12 +36,18 @@ const std::map<std::string, Operator>& operators();
 /// The floats that quantised integers stand for.
 Datum dequantized(Node& node, Quantized quantized);
 
+/// A datum's integers, if they have 8 bits and a single scale.
+std::optional<Quantized> uniformly_quantized(const Datum& datum);
+
 /// Sums of `count` elements each of a node's first input, taken on its integers if it is quantised. `sum` is given
 /// the elements, and the one among them that stands for 0.
 Value sums_of_input(Node& node, std::int64_t count, const std::function<Value(const Value&, double zero)>& sum);
 
 /// Turns weights and inputs into a product. The weights have their outputs along one axis.
 struct ProductForm {
+    /// As `weight_axis`: no axis of the weights is one of the result, so they may have only one scale.
+    static constexpr std::size_t no_axis = std::numeric_limits<std::size_t>::max();
+
     /// Its operands are the weights and then the inputs; `zero` is what pads those.
     std::function<nn::Reduction(const Value& weights, const Value& inputs, double zero)> reduction;
     Shape shape;                   ///< of the result
@@ -45,6 +55,19 @@ struct ProductForm {
     std::size_t channel_axis = 0;  ///< ...this axis of the result
     Axes order = {};               ///< of the result in memory
 };
+
+/// weights x inputs + bias, on integers where the factors allow it, and with its multiply-adds counted. `depth` is
+/// those of one element; `bias` runs along the channels if it is a vector.
+Datum product(Node& node, const ProductForm& form, std::int64_t depth, const Datum& weights, const Datum& inputs,
+              std::optional<Datum> bias = {});
+/// The same on floats, and not counted. The bias may be null, and broadcasts to the result.
+Value float_product(Node& node, const ProductForm& form, const Value& weights, const Value& inputs,
+                    const Value& bias);
+
+inline bool is_8_bit(const Value& value) { return nn::bytes_of(value->type) == 1; }
+/// The order in memory of weights' axes. The outputs are fastest, so that a tile's weights are consecutive; or, for
+/// the `packed` dot products of 8-bit weights, the summed axes are.
+Axes weight_order(bool packed, Axes others, std::size_t outputs, const Axes& summed);
 
 /// The product as 8-bit kernels with 32-bit sums, if both factors are quantised in a way that allows it. `bias` is
 /// then reset if it could join the sums; it has one element for each channel.
@@ -55,6 +78,11 @@ std::optional<Datum> quantized_product(Node& node, const ProductForm& form, cons
 Tensor over_kept_axes(const Tensor& tensor, const Shape& shape, const nn::Reduction& reduction);
 /// A vector as a tensor of this rank that runs along `axis`.
 Tensor along_axis(const Tensor& vector, std::size_t axis, std::size_t rank);
+
+/// The same elements under another shape: a view where strides allow.
+Tensor reshaped(Node& node, const Tensor& x, const Shape& shape);
+/// Each axis repeated as a whole, or with `each` every element along it.
+Tensor repeated(Node& node, Tensor x, const Shape& repeats, bool each);
 
 /// The softmax along one axis, or its logarithm.
 Tensor softmax_along(Node& node, const Tensor& x, std::size_t axis, bool logarithm = false);

@@ -56,8 +56,8 @@ void refuse_unsupported(const Model& model, const std::vector<const proto::NodeP
 const std::map<std::string, Operator>& operators() {
     static const auto table = [] {
         std::map<std::string, Operator> all;
-        for (const auto list : {elementwise_operators, shape_operators, product_operators, statistics_operators,
-                                quantizing_operators})
+        for (const auto list : {elementwise_operators, shape_operators, indexing_operators, product_operators,
+                                window_operators, statistics_operators, quantizing_operators})
             for (const Operator& one : list()) all.emplace(one.type, one);
         return all;
     }();
@@ -102,6 +102,8 @@ const std::vector<Outline::Use>& Outline::uses_of(const std::string& name) const
 std::optional<Kept> kept_in_training(const Outline& outline, const std::string& name, const Shape& shape,
                                      bool is_stored) {
     static const std::set<std::string> layers{"Conv",
+                                              "ConvTranspose",
+                                              "Einsum",
                                               "Gemm",
                                               "MatMul",
                                               "PRelu",
@@ -111,8 +113,8 @@ std::optional<Kept> kept_in_training(const Outline& outline, const std::string& 
                                               "InstanceNormalization",
                                               "GroupNormalization"};
     // The further inputs of these are settings, masks or the constants that standardise an input.
-    static const std::set<std::string> with_settings{"Attention", "CastLike", "Clip",   "Div", "Dropout",
-                                                     "Pad",       "Pow",      "Resize", "Sub", "Where"};
+    static const std::set<std::string> with_settings{"Attention", "CastLike", "Clip", "Div",      "Dropout", "Pad",
+                                                     "Pow",       "Resize",   "Sub",  "Upsample", "Where"};
     std::optional<Kept> kept;
     for (const auto [node, input] : outline.uses_of(name)) {
         const proto::NodeProto& reader = *outline.nodes[node].message;

@@ -1,134 +1,15 @@
-// Convolutions, pools, matrix products and attention.
+// Matrix products and attention, and what convolutions share with them.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "isa/support/text.hpp"
 #include "workloads/onnx/operators.hpp"
 
 namespace spansim::onnx_model {
 namespace {
-
-/// The way in which a node's window of these taps moves over its first input.
-nn::Window read_window(Node& node, const Shape& taps) {
-    const Shape image = node.shape(0);
-    expect(image.size() == taps.size() + 2 && !taps.empty(),
-           fmt::format("its input has the shape {}, of rank {}; a window of {} needs rank {}", bracketed(image),
-                       image.size(), bracketed(taps), taps.size() + 2));
-    const auto checked = [&](const std::string& name, const Shape& numbers, std::size_t count, std::int64_t least) {
-        constexpr std::int64_t most = 1 << 24;
-        expect(numbers.size() == count && std::ranges::min(numbers) >= least && std::ranges::max(numbers) <= most,
-               fmt::format("its {} are {}; expected {} numbers from {} to {}", name, bracketed(numbers), count,
-                           least, most));
-        return numbers;
-    };
-    const auto setting = [&](const std::string& name, std::size_t count, std::int64_t least) {
-        return checked(name, node.list(name).value_or(Shape(count, least)), count, least);
-    };
-    checked("window's sides", taps, taps.size(), 1);
-    const Shape strides = setting("strides", taps.size(), 1), dilations = setting("dilations", taps.size(), 1);
-    const Shape pads = setting("pads", 2 * taps.size(), 0);
-    const std::string padding = node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
-    const bool rounds_up = node.integer("ceil_mode", 0) != 0;
-    nn::Window window;
-    for (std::size_t i = 0; i < taps.size(); ++i) {
-        const std::int64_t length = image[i + 2];
-        nn::WindowAxis axis{taps[i], strides[i], dilations[i], pads[i], pads[taps.size() + i]};
-        if (padding != "NOTSET") {
-            const std::int64_t needed = (divide_up(length, axis.stride) - 1) * axis.stride + axis.reach() - length;
-            const std::int64_t total = padding == "VALID" ? 0 : std::max<std::int64_t>(needed, 0);
-            axis.before = (total + (padding == "SAME_LOWER" ? 1 : 0)) / 2;
-            axis.after = total - axis.before;
-        }
-        const std::int64_t room =
-            axis.before + length + axis.after - axis.reach() + (rounds_up ? axis.stride - 1 : 0);
-        expect(room >= 0 && length > 0,
-               fmt::format("its window of {} does not fit its input of {}", bracketed(taps), bracketed(image)));
-        axis.positions = room / axis.stride + 1;
-        // A window that would start in the padding at the end is left out.
-        if (rounds_up && (axis.positions - 1) * axis.stride >= axis.before + length) --axis.positions;
-        window.push_back(axis);
-    }
-    return window;
-}
-
-/// weights x inputs + bias, where the bias broadcasts to the result.
-Value float_product(Node& node, const ProductForm& form, const Value& weights, const Value& inputs,
-                    const Value& bias) {
-    nn::Reduction reduction = form.reduction(weights, inputs, 0);
-    if (bias) reduction.bias = over_kept_axes(tensor_of(node.net, bias), form.shape, reduction);
-    Value value = reduce(node.net, node.label, reduction, form.shape);
-    value->order = form.order;
-    return value;
-}
-
-/// Counts the product's multiply-adds too. `depth` is those of one element; `bias` runs along the channels if it is
-/// a vector.
-Datum product(Node& node, const ProductForm& form, std::int64_t depth, const Datum& weights, const Datum& inputs,
-              std::optional<Datum> bias = {}) {
-    check_shape(form.shape);
-    if (!weights.value->is_constant || !inputs.value->is_constant)
-        node.findings.multiply_adds = static_cast<std::int64_t>(
-            checked_add(node.findings.multiply_adds, nn::size_of({nn::size_of(form.shape), depth})));
-    const auto quantized = quantized_product(node, form, weights, inputs, bias);
-    Value addend = bias ? bias->value : nullptr;
-    if (addend && addend->shape.size() == 1)
-        addend = node.view(along_axis(tensor_of(node.net, addend), form.channel_axis, form.shape.size()));
-    if (!quantized) return {float_product(node, form, weights.value, inputs.value, addend)};
-    return addend ? Datum{node.apply(nn::plus, {quantized->value, addend})} : *quantized;
-}
-
-bool is_8_bit(const Value& value) { return nn::bytes_of(value->type) == 1; }
-
-/// The order in memory of weights' axes. The outputs are fastest, so that a tile's weights are consecutive; or, for
-/// the `packed` dot products of 8-bit weights, the summed axes are.
-Axes weight_order(bool packed, Axes others, std::size_t outputs, const Axes& summed) {
-    const auto place = others.insert(others.end(), summed.begin(), summed.end());
-    others.insert(packed ? place : others.end(), outputs);
-    return others;
-}
-
-void add_convolution(Node& node) {
-    const Shape filters = node.floats(1, 3)->shape, image = node.floats(0, filters.size(), filters.size())->shape;
-    const Shape taps(filters.begin() + 2, filters.end());
-    const std::int64_t groups = node.integer("group", 1);
-    expect(node.list("kernel_shape").value_or(taps) == taps, "its kernel_shape is not that of its filters");
-    expect(groups > 0 && filters[0] % groups == 0 && image[1] % groups == 0 && image[1] / groups == filters[1] &&
-               nn::size_of(filters) > 0,
-           fmt::format("its filters of {} in {} group{} do not suit its input of {}", bracketed(filters), groups,
-                       groups == 1 ? "" : "s", bracketed(image)));
-    std::optional<Datum> bias;
-    if (node.has(2)) {
-        expect(node.floats(2, 1, 1)->shape[0] == filters[0], "it has not one bias for each filter");
-        bias = node.input(2);
-    }
-    const nn::Window window = read_window(node, taps);
-    ProductForm form{{}, {image[0], filters[0]}, 0, 1, nn::channels_last(image.size())};
-    for (const nn::WindowAxis& axis : window) form.shape.push_back(axis.positions);
-    // A folded batch norm calls this again, and shares the padded input.
-    form.reduction = [=, &net = node.net, label = node.label, patches = std::make_shared<std::optional<Tensor>>()](
-                         const Value& weights, const Value& inputs, double zero) {
-        if (!*patches) *patches = nn::windows(net, label, inputs, window, zero);
-        const Axes order = nn::channels_last(filters.size());
-        // A depthwise filter's sum is too short to pack, so its channels are fastest whatever its type.
-        const Axes layout =
-            weight_order(is_8_bit(weights) && filters[1] > 1, {}, 0, {order.begin() + 1, order.end()});
-        return nn::convolution(**patches, weights_in_order(net, weights, layout), groups);
-    };
-    Datum result = product(node, form, nn::size_of(filters) / filters[0], node.input(1), node.input(0), bias);
-    const Value weights = node.value(1), biases = bias ? bias->value : nn::literal(0);
-    if (result.value->reduction && weights->is_constant && biases->is_constant)
-        result.rescaled = [=, node = node](const Value& scale, const Value& shift) mutable {
-            const auto by_filter = [&](const Value& vector, std::size_t axis) {
-                return node.view(along_axis(tensor_of(node.net, vector), axis, filters.size()));
-            };
-            return float_product(
-                node, form, node.apply(nn::times, {weights, by_filter(scale, 0)}), nullptr,
-                by_filter(node.apply(nn::plus, {node.apply(nn::times, {biases, scale}), shift}), 1));
-        };
-    node.give(result);
-}
 
 void add_matrix_multiplication(Node& node) {
     const Shape a = node.floats(0, 1)->shape, b = node.floats(1, 1)->shape;
@@ -182,27 +63,90 @@ void add_gemm(Node& node) {
     node.give(result);
 }
 
-nn::Window pool_window(Node& node) {
-    const auto taps = node.list("kernel_shape");
-    if (!taps) throw InputError("its attribute 'kernel_shape' is missing");
-    return read_window(node, *taps);
+/// Einstein's notation, with one character for each axis. The axes that "..." stands for have the codes 1, 2, ...
+/// from the last.
+struct Subscripts {
+    std::vector<std::string> inputs;
+    std::string output;
+};
+
+Subscripts read_equation(Node& node) {
+    const auto* attribute = node.attribute("equation", proto::AttributeProto::STRING);
+    if (attribute == nullptr) throw InputError("its attribute 'equation' is missing");
+    std::string equation = attribute->s();
+    std::erase(equation, ' ');
+    const auto require = [&](bool holds) {
+        if (!holds) throw InputError("its equation " + quoted_excerpt(equation) + " does not suit its inputs");
+    };
+    const auto spelled_out = [&](std::string term, std::size_t unnamed) {
+        const std::size_t dots = term.find("...");
+        if (dots != std::string::npos) term.erase(dots, 3);
+        require(std::ranges::all_of(term, [](char c) { return (c | ' ') >= 'a' && (c | ' ') <= 'z'; }));
+        for (std::size_t code = 1; dots != std::string::npos && code <= unnamed; ++code)
+            term.insert(dots, 1, static_cast<char>(code));
+        return term;
+    };
+    const std::size_t arrow = equation.find("->");
+    const auto terms = split(std::string_view(equation).substr(0, arrow), ",");
+    require(terms.size() == node.input_count());
+    Subscripts subscripts;
+    std::string letters;
+    std::size_t most_unnamed = 0;
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+        const std::string named = spelled_out(std::string(terms[i]), 0);
+        const std::size_t rank = node.shape(i).size(), unnamed = rank - std::min(rank, named.size());
+        subscripts.inputs.push_back(spelled_out(std::string(terms[i]), unnamed));
+        require(subscripts.inputs.back().size() == rank);
+        letters += named;
+        most_unnamed = std::max(most_unnamed, unnamed);
+    }
+    // Without an arrow, the output has the letters that stand once, in order.
+    std::string once;
+    for (char letter = 'A'; letter <= 'z'; ++letter)
+        if (std::ranges::count(letters, letter) == 1) once += letter;
+    subscripts.output =
+        spelled_out(arrow == std::string::npos ? "..." + once : equation.substr(arrow + 2), most_unnamed);
+    for (const char axis : subscripts.output)
+        require(std::ranges::count(subscripts.output, axis) == 1 &&
+                (axis < 'A' || std::ranges::count(letters, axis) > 0));
+    return subscripts;
 }
 
-void add_max_pool(Node& node) {
-    node.ignore("storage_order");  // It orders only the indices, which are refused.
-    node.give(nn::max_pool(node.net, node.label, node.value(0), pool_window(node)));
-}
-
-void add_average_pool(Node& node) {
-    const nn::Window window = pool_window(node);
-    Shape taps;
-    for (const nn::WindowAxis& axis : window) taps.push_back(axis.taps);
-    const Value sums = sums_of_input(node, nn::size_of(taps), [&](const Value& image, double zero) {
-        return nn::sum_pool(node.net, node.label, image, window, zero);
-    });
-    const bool counts_padding = node.integer("count_include_pad", 0) != 0;
-    node.give(node.apply(nn::times,
-                         {sums, nn::window_shares(node.net, node.label, node.shape(0), window, counts_padding)}));
+void add_einsum(Node& node) {
+    expect(node.input_count() <= 2, "more than two inputs are not supported");
+    const Subscripts subscripts = read_equation(node);
+    // The output's axes, and then those that are summed.
+    std::string axes = subscripts.output;
+    for (const std::string& term : subscripts.inputs)
+        for (const char axis : term)
+            if (axes.find(axis) == std::string::npos) axes += axis;
+    Shape space(axes.size(), 1);
+    for (std::size_t input = 0; input < node.input_count(); ++input) {
+        const Shape shape = node.floats(input)->shape;
+        for (std::size_t i = 0; i < shape.size(); ++i) {
+            std::int64_t& extent = space[axes.find(subscripts.inputs[input][i])];
+            extent = nn::broadcast_shape({extent}, {shape[i]}).front();
+        }
+    }
+    // An axis that stands twice in an input moves along its diagonal.
+    const auto over_space = [&](std::size_t input, const Value& value) {
+        const Tensor x = tensor_of(node.net, value);
+        Tensor view{x.buffer, x.type, space, Shape(space.size(), 0), x.start};
+        for (std::size_t i = 0; i < x.rank(); ++i)
+            if (x.shape[i] > 1) view.strides[axes.find(subscripts.inputs[input][i])] += x.strides[i];
+        return view;
+    };
+    const std::size_t kept = subscripts.output.size();
+    if (node.input_count() == 1) {
+        const Tensor x = over_space(0, node.value(0));
+        return node.give(kept == space.size() ? node.view(x) : reduce(node.net, node.label, {{x}, kept}));
+    }
+    const ProductForm form{[&](const Value& weights, const Value& inputs, double) {
+                               return nn::Reduction{{over_space(1, weights), over_space(0, inputs)}, kept};
+                           },
+                           {space.begin(), space.begin() + kept},
+                           ProductForm::no_axis};
+    node.give(product(node, form, nn::size_of({space.begin() + kept, space.end()}), node.input(1), node.input(0)));
 }
 
 /// An input of attention as (row of the batch, head, token, element).
@@ -259,6 +203,35 @@ void add_attention(Node& node) {
 
 }  // namespace
 
+Value float_product(Node& node, const ProductForm& form, const Value& weights, const Value& inputs,
+                    const Value& bias) {
+    nn::Reduction reduction = form.reduction(weights, inputs, 0);
+    if (bias) reduction.bias = over_kept_axes(tensor_of(node.net, bias), form.shape, reduction);
+    Value value = reduce(node.net, node.label, reduction, form.shape);
+    value->order = form.order;
+    return value;
+}
+
+Datum product(Node& node, const ProductForm& form, std::int64_t depth, const Datum& weights, const Datum& inputs,
+              std::optional<Datum> bias) {
+    check_shape(form.shape);
+    if (!weights.value->is_constant || !inputs.value->is_constant)
+        node.findings.multiply_adds = static_cast<std::int64_t>(
+            checked_add(node.findings.multiply_adds, nn::size_of({nn::size_of(form.shape), depth})));
+    const auto quantized = quantized_product(node, form, weights, inputs, bias);
+    Value addend = bias ? bias->value : nullptr;
+    if (addend && addend->shape.size() == 1)
+        addend = node.view(along_axis(tensor_of(node.net, addend), form.channel_axis, form.shape.size()));
+    if (!quantized) return {float_product(node, form, weights.value, inputs.value, addend)};
+    return addend ? Datum{node.apply(nn::plus, {quantized->value, addend})} : *quantized;
+}
+
+Axes weight_order(bool packed, Axes others, std::size_t outputs, const Axes& summed) {
+    const auto place = others.insert(others.end(), summed.begin(), summed.end());
+    others.insert(packed ? place : others.end(), outputs);
+    return others;
+}
+
 Tensor over_kept_axes(const Tensor& tensor, const Shape& shape, const nn::Reduction& reduction) {
     const Shape& space = reduction.operands.front().shape;
     return tensor.broadcast(shape).reshaped({space.begin(), space.begin() + reduction.kept});
@@ -271,12 +244,10 @@ Tensor along_axis(const Tensor& vector, std::size_t axis, std::size_t rank) {
 }
 
 std::vector<Operator> product_operators() {
-    return {{"Conv", add_convolution},
-            {"MatMul", add_matrix_multiplication},
+    return {{"MatMul", add_matrix_multiplication},
             {"Gemm", add_gemm},
             {"Attention", add_attention},
-            {"MaxPool", add_max_pool, Operator::Kind::selecting},
-            {"AveragePool", add_average_pool}};
+            {"Einsum", add_einsum}};
 }
 
 }  // namespace spansim::onnx_model

@@ -132,11 +132,15 @@ Datum dequantized(Node& node, Quantized quantized) {
     return {value, NumberType::float32, std::move(quantized)};
 }
 
+std::optional<Quantized> uniformly_quantized(const Datum& datum) {
+    const auto& quantized = datum.quantized;
+    return quantized && quantized->scales.size() == 1 && size_of(quantized->type) == 1 ? quantized : std::nullopt;
+}
+
 Value sums_of_input(Node& node, std::int64_t count, const std::function<Value(const Value&, double zero)>& sum) {
     constexpr std::int64_t most_terms = 1 << 22;  // Their sum fits in 32 bits.
-    std::optional<Quantized> sums = node.input(0).quantized;
-    if (!sums || sums->scales.size() != 1 || size_of(sums->type) != 1 || count > most_terms)
-        return sum(node.floats(0), 0);
+    std::optional<Quantized> sums = uniformly_quantized(node.input(0));
+    if (!sums || count > most_terms) return sum(node.floats(0), 0);
     sums->integers = sum(sums->integers, sums->zero);
     sums->zero *= static_cast<std::int32_t>(count);
     return dequantized(node, *sums).value;

@@ -1,4 +1,4 @@
-// Operators that make constants, or rearrange and pick elements. Most are views, and cost nothing.
+// Operators that make constants or rearrange elements. Most are views, and cost nothing.
 
 #include <fmt/format.h>
 
@@ -15,11 +15,6 @@ using Attribute = proto::AttributeProto;
 
 /// The most numbers that an operator works out on the host.
 constexpr std::int64_t most_listed = 1 << 24;
-
-void give_reshaped(Node& node, const Tensor& x, const Shape& shape) {
-    check_shape(shape);
-    node.give(nn::reshape(node.net, node.label, x, shape));
-}
 
 Shape required_list(Node& node, const std::string& name, std::size_t input) {
     const auto list = node.list(name, input);
@@ -76,6 +71,16 @@ void add_range(Node& node) {
     node.give(node.constant(node.input(0).type, {std::ssize(numbers)}, numbers));
 }
 
+/// For the tables that encode a token's position, which depend on shapes alone.
+auto of_constants(double (*function)(double)) {
+    return [function](Node& node) {
+        expect(node.floats(0)->is_constant, "it is supported only on constants");
+        auto numbers = node.numbers(0);
+        std::ranges::transform(numbers, numbers.begin(), function);
+        node.give(node.constant(node.input(0).type, node.shape(0), numbers));
+    };
+}
+
 void add_reshape(Node& node) {
     const Shape from = node.shape(0), asked = required_list(node, "shape", 1);
     const bool keeps_zeros = node.integer("allowzero", 0) != 0;
@@ -88,14 +93,15 @@ void add_reshape(Node& node) {
     }
     expect(nn::size_of(shape) == nn::size_of(from),
            fmt::format("it cannot reshape {} to {}", bracketed(from), bracketed(asked)));
-    give_reshaped(node, node.tensor(0), shape);
+    node.give(reshaped(node, node.tensor(0), shape));
 }
 
 void add_flatten(Node& node) {
     const Shape shape = node.shape(0);
     const auto axis = node.integer("axis", 1);
     const auto middle = shape.begin() + (axis == std::ssize(shape) ? shape.size() : axis_in(axis, shape.size()));
-    give_reshaped(node, node.tensor(0), {nn::size_of({shape.begin(), middle}), nn::size_of({middle, shape.end()})});
+    node.give(
+        reshaped(node, node.tensor(0), {nn::size_of({shape.begin(), middle}), nn::size_of({middle, shape.end()})}));
 }
 
 void add_squeeze(Node& node) {
@@ -175,44 +181,36 @@ void add_expand(Node& node) {
     node.give(node.tensor(0).broadcast(nn::broadcast_shape(node.shape(0), wanted)));
 }
 
-/// Repeats each axis as a whole, or with `each` every element along it.
-void give_repeated(Node& node, const Shape& repeats, bool each) {
-    Tensor x = node.tensor(0);
-    expect(repeats.size() == x.rank(),
-           fmt::format("it has {} factors, but its input has rank {}", repeats.size(), x.rank()));
-    Shape shape = x.shape;
-    for (std::size_t axis = shape.size(); axis-- > 0;) {
-        x = x.with_axis(axis + (each ? 1 : 0), repeats[axis]);
-        shape[axis] = nn::size_of({shape[axis], repeats[axis]});
-    }
-    give_reshaped(node, x, shape);
+/// The side of the blocks of an image of rank 4.
+std::int64_t block_side(Node& node) {
+    const std::int64_t side = node.integer("blocksize");
+    expect(node.shape(0).size() == 4,
+           fmt::format("its input has the shape {}; expected rank 4", bracketed(node.shape(0))));
+    expect(side > 0 && side <= most_listed, "its blocksize is out of range");
+    return side;
 }
 
-// With whole factors, these ways to round all give the element that covers a point.
-void add_resize(Node& node) {
-    node.choice("mode", {"nearest"});
-    node.ignore("cubic_coeff_a");
-    for (const char* name : {"exclude_outside", "antialias"}) node.ignore(name);  // Only interpolation heeds them.
-    node.ignore("extrapolation_value");
-    node.choice("keep_aspect_ratio_policy", {"stretch"});
-    const bool from_corner = node.choice("coordinate_transformation_mode",
-                                         {"half_pixel", "pytorch_half_pixel", "asymmetric"}) == "asymmetric";
-    const bool floors =
-        node.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor"}) == "floor";
-    expect(from_corner == floors, "its way of rounding coordinates is not supported");
-    const Shape shape = node.shape(0);
-    const std::size_t scales = node.model.opset() >= 11 ? 2 : 1;
-    for (const std::size_t unused : {1, 2})
-        if (node.has(unused)) node.input(unused);
-    const auto factors = node.numbers(node.has(3) ? 3 : scales);
-    Shape repeats;
-    for (std::size_t axis = 0; axis < std::min(factors.size(), shape.size()); ++axis) {
-        const double factor = node.has(3) ? factors[axis] / static_cast<double>(shape[axis]) : factors[axis];
-        expect(factor >= 1 && factor <= most_listed && factor == std::floor(factor),
-               "only whole factors are supported");
-        repeats.push_back(static_cast<std::int64_t>(factor));
-    }
-    give_repeated(node, repeats, true);
+void add_depth_to_space(Node& node) {
+    const std::int64_t side = block_side(node);
+    const Tensor x = node.tensor(0);
+    expect(x.shape[1] % (side * side) == 0, "its blocks do not divide its channels");
+    const std::int64_t rows = x.shape[0], channels = x.shape[1] / (side * side), height = x.shape[2],
+                       width = x.shape[3];
+    const Tensor blocks =
+        node.choice("mode", {"DCR", "CRD"}) == "DCR"
+            ? x.reshaped({rows, side, side, channels, height, width}).permuted({0, 3, 4, 1, 5, 2})
+            : x.reshaped({rows, channels, side, side, height, width}).permuted({0, 1, 4, 2, 5, 3});
+    node.give(reshaped(node, blocks, {rows, channels, height * side, width * side}));
+}
+
+void add_space_to_depth(Node& node) {
+    const std::int64_t side = block_side(node);
+    const Tensor x = node.tensor(0);
+    expect(x.shape[2] % side == 0 && x.shape[3] % side == 0, "its blocks do not divide its image");
+    const std::int64_t rows = x.shape[0], channels = x.shape[1], height = x.shape[2] / side,
+                       width = x.shape[3] / side;
+    node.give(reshaped(node, x.reshaped({rows, channels, height, side, width, side}).permuted({0, 3, 5, 1, 2, 4}),
+                       {rows, nn::size_of({channels, side, side}), height, width}));
 }
 
 void add_concat(Node& node) {
@@ -231,8 +229,20 @@ void add_concat(Node& node) {
     node.give(nn::concatenate(node.net, node.label, parts, axis));
 }
 
+/// x between borders along one axis, which are views of x itself.
+Value with_own_border(Node& node, const Tensor& x, std::size_t axis, std::int64_t before, std::int64_t after,
+                      const std::string& mode) {
+    const std::int64_t length = x.shape[axis], most = mode == "reflect" ? length - 1 : length;
+    expect(length > 0 && (mode == "edge" || std::max(before, after) <= most), "its pads are wider than its input");
+    const std::int64_t step = mode == "wrap" ? 1 : mode == "edge" ? 0 : -1;
+    const Tensor first = x.sliced(axis, step > 0 ? length - before : -step * before, before, step);
+    const Tensor last = x.sliced(axis, step > 0 ? 0 : length - 1 + step, after, step);
+    return node.view(
+        nn::concatenate(node.net, node.label, {node.view(first), node.view(x), node.view(last)}, axis));
+}
+
 void add_pad(Node& node) {
-    node.choice("mode", {"constant"});
+    const std::string mode = node.choice("mode", {"constant", "reflect", "edge", "wrap"});
     Value x = node.value(0);
     const std::size_t rank = x->shape.size();
     const Shape pads = required_list(node, "pads", 1);
@@ -251,124 +261,31 @@ void add_pad(Node& node) {
                            left = x->shape[axis] - first - (after[axis] - pads[axes.size() + i]);
         expect(left >= 0, "it cuts off more than there is");
         if (left != x->shape[axis]) x = node.view(tensor_of(node.net, x).sliced(axis, first, left));
+        if (mode != "constant" && before[axis] + after[axis] > 0)
+            x = with_own_border(node, tensor_of(node.net, x), axis, std::exchange(before[axis], 0),
+                                std::exchange(after[axis], 0), mode);
     }
     node.give(nn::pad(node.net, node.label, x, before, after, node.has(2) ? node.number(2) : node.real("value", 0),
                       natural_order(x)));
 }
 
-/// The node's second input, as indices of an axis of this length.
-Tensor indices_below(Node& node, std::int64_t length) {
-    expect(node.value(1)->type == ElementType::int32,
-           "its indices are " + type_name(node.input(1).type) + "; expected int64 or int32");
-    if (node.value(1)->is_constant)
-        for (const auto index : node.integers(1))
-            if (index < -length || index >= length)
-                throw InputError(fmt::format("it has the index {} for an axis of {}", index, length));
-    Tensor indices = node.tensor(1);
-    auto& limit = node.findings.index_limits.try_emplace(indices.buffer, length).first->second;
-    limit = std::min(limit, length);
-    return indices;
-}
-
-/// Of x and indices that stand for one of its axes.
-Tensor gather_along(Node& node, const Tensor& x, std::size_t axis, const Tensor& indices) {
-    Axes order = nn::first_axes(x.rank());
-    std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
-    Tensor table = x.permuted(order), places = indices;
-    for (std::size_t i = 0; i < indices.rank(); ++i) table = table.with_axis(axis + i, indices.shape[i]);
-    for (std::size_t other = axis + 1; other < x.rank(); ++other) places = places.with_axis(places.rank(), 1);
-    const Shape shape(table.shape.begin(), table.shape.end() - 1);
-    check_shape(shape);
-    return nn::gather(node.net, node.label, table, places.broadcast(shape));
-}
-
-void add_gather(Node& node) {
-    const Tensor x = node.tensor(0);
-    const std::size_t axis = axis_in(node.integer("axis", 0), x.rank());
-    const Tensor indices = indices_below(node, x.shape[axis]);
-    if (node.value(1)->is_constant && indices.size() > 0) {
-        // Consecutive indices are a slice.
-        Shape all = node.integers(1), shape = x.shape;
-        for (auto& index : all) index += index < 0 ? x.shape[axis] : 0;
-        shape.insert(shape.erase(shape.begin() + axis), indices.shape.begin(), indices.shape.end());
-        if (std::ranges::adjacent_find(all, [](auto a, auto b) { return b != a + 1; }) == all.end())
-            return give_reshaped(node, x.sliced(axis, all.front(), indices.size()), shape);
-    }
-    node.give(gather_along(node, x, axis, indices));
-}
-
-void add_gather_elements(Node& node) {
-    Tensor x = node.tensor(0);
-    const std::size_t axis = axis_in(node.integer("axis", 0), x.rank());
-    const Tensor indices = indices_below(node, x.shape[axis]);
-    expect(indices.rank() == x.rank(), "its indices and its data differ in rank");
-    x = x.with_axis(x.rank(), x.shape[axis], x.strides[axis]);
-    x.strides[axis] = 0;
-    for (std::size_t other = 0; other < indices.rank(); ++other) {
-        expect(other == axis || indices.shape[other] <= x.shape[other],
-               "its indices have a larger shape than its data");
-        x.shape[other] = indices.shape[other];
-    }
-    node.give(nn::gather(node.net, node.label, x, indices));
-}
-
-/// The rows of x that tuples of indices name, where a row is what the axes after the indexed ones hold.
-struct IndexedRows {
-    Tensor numbers;
-    Shape table;  ///< x's shape with the indexed axes as one
-};
-
-IndexedRows indexed_rows(Node& node) {
-    const Shape shape = node.shape(0);
-    const Tensor tuples = node.tensor(1);
-    expect(tuples.type == ElementType::int32 && tuples.rank() > 0 && tuples.shape.back() > 0 &&
-               tuples.shape.back() <= std::ssize(shape),
-           "its indices do not suit its data");
-    const std::int64_t depth = tuples.shape.back();
-    Shape table(shape.begin() + depth - 1, shape.end());
-    table.front() = nn::size_of({shape.begin(), shape.begin() + depth});
-    Value number = nn::literal(0, ElementType::int32);
-    for (std::int64_t axis = 0; axis < depth; ++axis) {
-        // An index out of range gives a number past the end, which stays so.
-        const auto next = [length = shape[axis], rows = table.front()](const nn::Operands& x) {
-            const nn::Scalar index = select_int(x.integer(1) < 0, x.integer(1) + length, x.integer(1));
-            return select_int((index.integer() >= 0) & (index.integer() < length) & (x.integer(0) < rows),
-                              x.integer(0) * length + index.integer(), rows);
-        };
-        const Tensor indices =
-            tuples.sliced(tuples.rank() - 1, axis, 1).permuted(nn::first_axes(tuples.rank() - 1));
-        number = node.apply({next}, {number, node.view(indices)});
-    }
-    return {tensor_of(node.net, number), table};
-}
-
-void add_gather_nd(Node& node) {
-    expect(node.integer("batch_dims", 0) == 0, "batch_dims is not supported");
-    const auto [numbers, table] = indexed_rows(node);
-    node.give(gather_along(node, nn::reshape(node.net, node.label, node.tensor(0), table), 0, numbers));
-}
-
-// Exporters write an assignment to part of a tensor so, when they build a mask.
-void add_scatter_nd(Node& node) {
-    node.choice("reduction", {"none"});
-    for (const std::size_t i : {0, 1, 2}) expect(node.value(i)->is_constant, "it is supported only on constants");
-    auto data = node.numbers(0);
-    const auto updates = node.numbers(2);
-    node.numbers(1);
-    const auto [numbers, table] = indexed_rows(node);
-    const std::int64_t length = nn::size_of({table.begin() + 1, table.end()});
-    expect(std::ssize(updates) == numbers.size() * length && node.input(2).type == node.input(0).type,
-           "its updates do not suit its indices and data");
-    auto update = updates.begin();
-    for (const double number : node.net.buffers.numbers(numbers)) {
-        const auto row = static_cast<std::int64_t>(number);
-        expect(row < table.front(), "it has an index out of range");
-        std::copy_n(std::exchange(update, update + length), length, data.begin() + row * length);
-    }
-    node.give(node.constant(node.input(0).type, node.shape(0), data));
-}
-
 }  // namespace
+
+Tensor reshaped(Node& node, const Tensor& x, const Shape& shape) {
+    check_shape(shape);
+    return nn::reshape(node.net, node.label, x, shape);
+}
+
+Tensor repeated(Node& node, Tensor x, const Shape& repeats, bool each) {
+    expect(repeats.size() == x.rank(),
+           fmt::format("it has {} factors, but its input has rank {}", repeats.size(), x.rank()));
+    Shape shape = x.shape;
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+        x = x.with_axis(axis + (each ? 1 : 0), repeats[axis]);
+        shape[axis] = nn::size_of({shape[axis], repeats[axis]});
+    }
+    return reshaped(node, x, shape);
+}
 
 std::vector<Operator> shape_operators() {
     constexpr auto selecting = Operator::Kind::selecting;
@@ -381,6 +298,8 @@ std::vector<Operator> shape_operators() {
              node.give(node.constant(NumberType::int64, {}, {static_cast<double>(nn::size_of(node.shape(0)))}));
          }},
         {"Range", add_range},
+        {"Sin", of_constants([](double x) { return std::sin(x); })},
+        {"Cos", of_constants([](double x) { return std::cos(x); })},
         {"Reshape", add_reshape, selecting},
         {"Flatten", add_flatten, selecting},
         {"Squeeze", add_squeeze, selecting},
@@ -389,14 +308,11 @@ std::vector<Operator> shape_operators() {
         {"Slice", add_slice, selecting},
         {"Split", add_split, selecting},
         {"Expand", add_expand, selecting},
-        {"Tile", [](Node& node) { give_repeated(node, node.integers(1), false); }, selecting},
-        {"Resize", add_resize, selecting},
+        {"Tile", [](Node& node) { node.give(repeated(node, node.tensor(0), node.integers(1), false)); }, selecting},
+        {"DepthToSpace", add_depth_to_space, selecting},
+        {"SpaceToDepth", add_space_to_depth, selecting},
         {"Concat", add_concat},
         {"Pad", add_pad},
-        {"Gather", add_gather, selecting},
-        {"GatherElements", add_gather_elements, selecting},
-        {"GatherND", add_gather_nd, selecting},
-        {"ScatterND", add_scatter_nd},
     };
 }
 

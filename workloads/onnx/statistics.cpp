@@ -44,6 +44,18 @@ Value mean_of_input(Node& node, const Axes& axes) {
     return node.apply(nn::times, {sums, nn::literal(1 / static_cast<double>(count))});
 }
 
+Value sum_of_squares(Node& node, const Axes& axes) {
+    return nn::sum_of_squares_along(node.net, node.label, tensor_of(node.net, node.floats(0)), axes);
+}
+
+// As in PyTorch, a vector of zeros has the gradient 0.
+Value euclidean_norm(Node& node, const Axes& axes) {
+    using X = const nn::Operands&;
+    return node.apply({[](X x) { return sqrt(x[0]); },
+                       {[](X x) { return select(x[0] > 0, 0.5 * x.gradient() / x.result(), 0); }}},
+                      {sum_of_squares(node, axes)});
+}
+
 auto along_named_axes(const Reducer& reducer) {
     return [reducer](Node& node) {
         const std::size_t rank = node.shape(0).size();
@@ -66,6 +78,20 @@ auto place_of(nn::Fold fold) {
         give_reduced(node, first_place(node.net, node.label, reduction, tensor_of(node.net, extreme)), axes,
                      NumberType::int64);
     };
+}
+
+void add_running_sum(Node& node) {
+    const Tensor x = node.tensor(0);
+    expect(size_of(node.input(0).type) > 1, "the sum of " + type_name(node.input(0).type) + " is not supported");
+    expect(node.integers(1).size() == 1, "its axis is not one number");
+    const std::size_t axis = axis_in(node.integers(1).front(), x.rank());
+    const bool reverse = node.integer("reverse", 0) != 0;
+    const auto in_order = [&](const Tensor& tensor) {
+        return (reverse ? tensor.reversed(axis) : tensor).permuted(nn::axis_last(x.rank(), axis));
+    };
+    const Tensor y = nn::result_buffer(node.net, node.label, x.shape, {node.value(0)});
+    nn::running_sum(node.net, node.label, in_order(x), in_order(y), node.integer("exclusive", 0) != 0);
+    node.give(y);
 }
 
 /// Before opset 13, all the axes from the named one on count as one.
@@ -193,8 +219,7 @@ void add_local_response_norm(Node& node) {
 
 Tensor softmax_along(Node& node, const Tensor& x, std::size_t axis, bool logarithm) {
     Tensor y = nn::result_buffer(node.net, node.label, x.shape, {node.view(x)});
-    Axes order = nn::first_axes(x.rank());
-    std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
+    const Axes order = nn::axis_last(x.rank(), axis);
     nn::softmax(node.net, node.label, x.permuted(order), y.permuted(order), logarithm);
     return y;
 }
@@ -205,6 +230,9 @@ std::vector<Operator> statistics_operators() {
         {"ReduceMax", along_named_axes(folder(nn::Fold::max))},
         {"ReduceMin", along_named_axes(folder(nn::Fold::min))},
         {"ReduceMean", along_named_axes(mean_of_input)},
+        {"ReduceSumSquare", along_named_axes(sum_of_squares)},
+        {"ReduceL2", along_named_axes(euclidean_norm)},
+        {"CumSum", add_running_sum},
         {"GlobalAveragePool", along_positions(mean_of_input)},
         {"GlobalMaxPool", along_positions(folder(nn::Fold::max))},
         {"ArgMax", place_of(nn::Fold::max)},

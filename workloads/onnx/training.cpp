@@ -67,8 +67,7 @@ public:
         }
         // Classes are last, as for tokens, or second, as for pixels.
         for (const std::size_t axis : {logits.rank() - 1, std::size_t{1}}) {
-            Axes order = nn::first_axes(logits.rank());
-            std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
+            const Axes order = nn::axis_last(logits.rank(), axis);
             if (given != logits.permuted({order.begin(), order.end() - 1}).shape) continue;
             classes_ = logits.shape[axis];
             numbers_ = array_.whole_numbers<std::int64_t>(path_);

@@ -85,6 +85,37 @@ TEST_CASE("onnx: a convolution follows its definition, with ragged tiles") {
     }
 }
 
+TEST_CASE("onnx: a transposed convolution follows its definition") {
+    for (std::uint64_t seed = 0; seed < 25; ++seed) {
+        CAPTURE(seed);
+        Random random(seed);
+        const auto draw = [&](int low, int high) { return random.between(low, high); };
+        const auto groups = draw(1, 2), channels = draw(1, 3), filters = draw(1, 3), length = draw(5, 7),
+                   taps = draw(1, 5);
+        const auto stride = draw(1, 4), dilation = draw(1, 4), before = draw(0, 2), after = draw(0, 2),
+                   extra = draw(0, 1);
+        const TestModel model(fmt::format(
+            "(float[1,{},{}] x, float[{},{},{}] w) => (float y) {{ y = ConvTranspose<group = {}, strides = [{}], "
+            "dilations = [{}], pads = [{},{}], output_padding = [{}]>(x, w) }}",
+            groups * channels, length, groups * channels, filters, taps, groups, stride, dilation, before, after,
+            extra));
+        const NumberArray input = random_floats({1, groups * channels, length}, seed);
+        const auto x = input.floats(), w = model.weights("w").floats();
+        const Shape shape{1, groups * filters,
+                          (length - 1) * stride + (taps - 1) * dilation + 1 + extra - before - after};
+        std::vector<float> y(nn::size_of(shape));
+        for (std::int64_t i = 0; i < std::ssize(x); ++i)
+            for (std::int64_t j = 0; j < filters * taps; ++j) {
+                const auto channel = i / length, place = i % length * stride + j % taps * dilation - before;
+                if (place >= 0 && place < shape[2])
+                    y[(channel / channels * filters + j / taps) * shape[2] + place] +=
+                        x[i] * w[channel * filters * taps + j];
+            }
+        CHECK(difference(model.output({{"input", model.write("x.npy", input)}}),
+                         NumberArray::of<float>(NumberType::float32, shape, y)) < 1e-5);
+    }
+}
+
 constexpr const char* residual_block = R"(
     (float[1,4,6,6] x, float[4,4,3,3] w, float[4] vs, float[4] wb, float[4] wm, float[4] vv) => ({}) {{
         conv = Conv<pads = [1,1,1,1]>(x, w)
@@ -136,6 +167,16 @@ TEST_CASE("onnx: shape arithmetic is folded, and reshapes and transposes are vie
     CHECK_CONTAINS(model.run().outcome.notes.front(), "The dimension N is taken as 1");
 }
 
+TEST_CASE("onnx: a table of sines is folded, but no sine is computed in a run") {
+    const TestModel model(R"((float[2] x) => (float y) {
+        angles = Constant<value = float[2] {0.5, 100.0}>()
+        sines = Sin(angles)
+        y = Cos(sines)
+    })");
+    CHECK(model.output().floats()[1] == doctest::Approx(std::cos(std::sin(100.0))));
+    CHECK_CONTAINS(TestModel("(float[2] x) => (float y) { y = Sin(x) }").refusal(), "only on constants");
+}
+
 TEST_CASE("onnx: dead buffers are used again, and branches do not wait for each other") {
     const auto footprint = [](int depth, const Options& options) {
         std::string nodes = "t0 = MatMul(x, w)";
@@ -179,8 +220,7 @@ TEST_CASE("onnx: attention equals the operators that it stands for") {
         "wk, wv) }",
         23);
     const TestModel parts(R"((float[2,3,5,4] x, float[2,3,5,4] wk, float[2,3,5,6] wv) => (float y) {
-        keys = Transpose<perm = [0,1,3,2]>(wk)
-        scores = MatMul(x, keys)
+        scores = Einsum<equation = "...qd, ...kd -> ...qk">(x, wk)
         root = Constant<value = float {2.0}>()
         scaled = Div(scores, root)
         side = Constant<value = int64[2] {5, 5}>()
@@ -192,7 +232,8 @@ TEST_CASE("onnx: attention equals the operators that it stands for") {
         y = MatMul(shares, wv)
     })");
     CHECK(difference(whole.output(), parts.output()) < 1e-6);
-    CHECK(whole.run().integer("multiply_adds") == 2 * 3 * 5 * 5 * (4 + 6));
+    for (const TestModel* model : {&whole, &parts})
+        CHECK(model->run().integer("multiply_adds") == 2 * 3 * 5 * 5 * (4 + 6));
 }
 
 TEST_CASE("onnx: a quantised model runs on 8-bit arrays with integer sums") {

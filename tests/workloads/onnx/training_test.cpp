@@ -58,6 +58,11 @@ TEST_CASE("onnx: each formula's gradient is the slope of the loss") {
                                 "Gelu(t)",
                                 "Gelu<approximate = \"tanh\">(t)",
                                 "Softplus(t)",
+                                "Mish(t)",
+                                "ReduceL2<axes = [0]>(t)",
+                                "CumSum(p, one)",
+                                "CumSum<reverse = 1, exclusive = 1>(p, one)",
+                                "Einsum<equation = \"ij,ik\">(t, p)",
                                 "Erf(t)",
                                 "Exp(t)",
                                 "Log(p)",
@@ -82,7 +87,8 @@ TEST_CASE("onnx: each formula's gradient is the slope of the loss") {
                                 "ReduceMean<axes = [1]>(t)"})
         check_gradients(
             fmt::format("(float[3,4] x, float[4] w) => (float y) {{ t = Add(x, w) u = Sigmoid(w) p = Exp(t) "
-                        "half = Constant<value = float {{0.5}}>() test = Less(x, half) y = {} }}",
+                        "half = Constant<value = float {{0.5}}>() one = Constant<value = int64 {{1}}>() "
+                        "test = Less(x, half) y = {} }}",
                         formula),
             24);
 }
@@ -108,6 +114,20 @@ TEST_CASE("onnx: gradients pass through convolutions, pools, norms and residuals
         y = GlobalAveragePool(c)
     })",
         21);
+}
+
+TEST_CASE("onnx: gradients pass through the operators that enlarge an image") {
+    check_gradients(R"((float[2,4,3,2] x, float[4,1,1] w0, float[4,2,3,1] w1, float[4] w2) => (float y) {
+        t = Mul(x, w0)
+        a = ConvTranspose<group = 2, strides = [2,2], pads = [1,0,0,0]>(t, w1, w2)
+        scales = Constant<value = float[4] {1.0, 1.0, 1.5, 2.0}>()
+        b = Resize<mode = "linear">(a, , scales)
+        c = Resize(b, , scales)
+        pads = Constant<value = int64[8] {0, 0, 2, 1, 0, 0, 0, 3}>()
+        d = Pad<mode = "reflect">(c, pads)
+        e = DepthToSpace<blocksize = 2>(d)
+        y = Flatten(e)
+    })");
 }
 
 TEST_CASE("onnx: gradients pass through embeddings, views and attention") {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Operators that are made of views, formulas and reductions, and so need no gradient of their own; and `gather`.
-// Images are (row of the batch, channel, position...), with any number of axes of position.
+// Operators that are made of views, formulas and reductions, and so need no gradient of their own; and `gather` and
+// `running_sum`. Images are (row of the batch, channel, position...), with any number of axes of position.
 
 #include "workloads/nn/value.hpp"
 
@@ -28,6 +28,10 @@ Tensor gather(Net& net, const Label& label, const Tensor& x, const Tensor& indic
 /// A fold of x along `axes`, which stay in the result with one element each.
 Value reduce_along(Net& net, const Label& label, const Tensor& x, const Axes& axes, Fold fold = Fold::sum);
 
+/// y(i) = x(0) + ... + x(i) along the last axis, or with `exclusive` up to x(i - 1). An instance is a row.
+void running_sum(Net& net, const Label& label, const Tensor& x, const Tensor& y, bool exclusive);
+
+Value sum_of_squares_along(Net& net, const Label& label, const Tensor& x, const Axes& axes);
 /// The mean of x^2.
 Value mean_square_along(Net& net, const Label& label, const Tensor& x, const Axes& axes);
 /// 1 / sqrt(x + epsilon)

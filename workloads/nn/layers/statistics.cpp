@@ -24,7 +24,40 @@ Value mean_of_products(Net& net, const Label& label, const Tensor& x, const Axes
     return apply(net, label, times, {fold_along(net, label, x, axes, Fold::sum, factors), share});
 }
 
+template <class T>
+KernelCode running_sum_kernel(const Tensor& x, const Tensor& y, bool exclusive) {
+    return Kernel::record({x.shape.begin(), x.shape.end() - 1}, [&](Kernel& k, std::span<const Index> row) {
+        Variable<T> sum = 0;
+        k.loop(x.shape.back(), [&](At i) {
+            std::vector<Index> at(row.begin(), row.end());
+            at.push_back(i);
+            if (exclusive) y.store(at, Expression<T>(sum));
+            sum += Expression<T>(x.load(at).real().release());
+            if (!exclusive) y.store(at, Expression<T>(sum));
+        });
+    });
+}
+
 }  // namespace
+
+// The gradient is the running sum of dy from the other end.
+void running_sum(Net& net, const Label& label, const Tensor& x, const Tensor& y, bool exclusive) {
+    if (x.size() == 0) return;
+    net.add(label, (x.type == ElementType::float32 ? running_sum_kernel<float>
+                                                   : running_sum_kernel<std::int32_t>)(x, y, exclusive));
+    if (!net.needs_gradient(x)) return;
+    net.on_backward(y, [=, &net] {
+        const std::size_t last = y.rank() - 1;
+        const Tensor sums = net.buffers.add(Role::temporary, label.name, y.shape);
+        net.add(label + "gradient",
+                running_sum_kernel<float>(net.gradient(y).reversed(last), sums.reversed(last), exclusive));
+        add_gradient(net, label + "gradient", x, {{sums}});
+    });
+}
+
+Value sum_of_squares_along(Net& net, const Label& label, const Tensor& x, const Axes& axes) {
+    return fold_along(net, label, x, axes, Fold::sum, 2);
+}
 
 Value reduce_along(Net& net, const Label& label, const Tensor& x, const Axes& axes, Fold fold) {
     return fold_along(net, label, x, axes, fold, 1);
