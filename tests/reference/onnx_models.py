@@ -1,6 +1,6 @@
 """Usage: onnx_models.py FOLDER [NAME...]
 
-Exports nets from PyTorch into FOLDER, each with its inputs and ONNX Runtime's outputs. A name that ends in
+Exports nets from PyTorch into FOLDER, each with its inputs. A name that ends in
 "-dynamo" takes PyTorch's newer exporter, and one that ends in "-int8" is quantised by ONNX Runtime.
 """
 
@@ -124,6 +124,9 @@ def build(name: str) -> tuple[nn.Module, Inputs]:
 def session(path: Path, optimise: bool = True) -> ort.InferenceSession:
     options = ort.SessionOptions()
     options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    # Without this, 8-bit products saturate on processors that have AVX2 but no VNNI.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     if not optimise:
         options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     return ort.InferenceSession(path, options)
@@ -147,7 +150,6 @@ def export(folder: Path, name: str) -> None:
         quantization.quantize_static(path, path, OneBatch(feed), per_channel=base != "residual")
     for key, value in feed.items():
         np.save(folder / f"{name}.{key}.npy", value)
-    np.save(folder / f"{name}.y.npy", session(path).run(None, feed)[0])
 
 
 if __name__ == "__main__":

@@ -39,13 +39,13 @@ def output_step(path: Path) -> float:
 def compare_outputs(name: str, scratch: Path) -> bool:
     path = FOLDER / f"{name}.onnx"
     spansim(path, *inputs_of(name), "--output", scratch / "y.npy")
-    expected = np.load(FOLDER / f"{name}.y.npy")
+    feed = {file.suffixes[0][1:]: np.load(file) for file in FOLDER.glob(f"{name}.x?.npy")}
+    expected = session(path).run(None, feed)[0]
     error = np.abs(np.load(scratch / "y.npy") - expected).max()
     if not name.endswith("-int8"):
         print(f"{name:28} {error / np.abs(expected).max():.1e} of the largest output")
         return bool(error <= 1e-4 * np.abs(expected).max())
     # ONNX Runtime's own two ways to run the model round differently too.
-    feed = {file.suffixes[0][1:]: np.load(file) for file in FOLDER.glob(f"{name}.x?.npy")}
     own = np.abs(session(path, optimise=False).run(None, feed)[0] - expected).max()
     step = output_step(path)
     print(f"{name:28} {error / step:.0f} steps; ONNX Runtime without its optimiser, {own / step:.0f}")

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "isa/support/text.hpp"
+#include "workloads/onnx/trainable.hpp"
 
 namespace spansim::onnx_model {
 
@@ -135,14 +135,10 @@ Datum Lowering::as_parameter(const std::string& name, Datum datum, bool is_store
     if (!net_.options.training || datum.type != NumberType::float32 ||
         std::ranges::any_of(frozen_, [&](const std::string& start) { return name.starts_with(start); }))
         return datum;
-    const auto kept = kept_in_training(outline_, name, datum.value->shape, is_stored);
+    const auto kept = kept_in_training(outline_, name, datum.value->shape, is_stored,
+                                       [&] { return net_.buffers.numbers(tensor_of(net_, datum.value)); });
     if (!kept) return datum;
     const Tensor start = tensor_of(net_, datum.value);
-    // An addend that holds -infinity, or stands in for it, is a mask.
-    const auto is_added = [&](const Outline::Use& use) { return outline_.nodes[use.node].label.group == "Add"; };
-    if (std::ranges::any_of(outline_.uses_of(name), is_added) &&
-        std::ranges::any_of(net_.buffers.numbers(start), [](double number) { return number < -1e30; }))
-        return datum;
     const Tensor tensor = net_.buffers.add(nn::Role::parameter, name, start.shape, start.type, kept->order);
     net_.buffers[tensor].differentiable = kept->is_trained;
     parameters.push_back({name, tensor, start});

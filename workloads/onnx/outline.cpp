@@ -72,6 +72,7 @@ Outline::Outline(const Model& model, std::vector<std::string> wanted) : results(
         const int number = ++namesakes[name_of(*node)];
         for (int input = 0; input < node->input_size(); ++input)
             uses[node->input(input)].push_back({nodes.size(), input});
+        for (const std::string& output : node->output()) producers[output] = nodes.size();
         nodes.push_back({node,
                          &operators().at(node->op_type()),
                          {name_of(*node) + (number == 1 ? "" : fmt::format(" ({})", number)), node->op_type()}});
@@ -99,45 +100,9 @@ const std::vector<Outline::Use>& Outline::uses_of(const std::string& name) const
     return found == uses.end() ? none : found->second;
 }
 
-std::optional<Kept> kept_in_training(const Outline& outline, const std::string& name, const Shape& shape,
-                                     bool is_stored) {
-    static const std::set<std::string> layers{"Conv",
-                                              "ConvTranspose",
-                                              "Einsum",
-                                              "Gemm",
-                                              "MatMul",
-                                              "PRelu",
-                                              "BatchNormalization",
-                                              "LayerNormalization",
-                                              "RMSNormalization",
-                                              "InstanceNormalization",
-                                              "GroupNormalization"};
-    // The further inputs of these are settings, masks or the constants that standardise an input.
-    static const std::set<std::string> with_settings{"Attention", "CastLike", "Clip", "Div",      "Dropout", "Pad",
-                                                     "Pow",       "Resize",   "Sub",  "Upsample", "Where"};
-    std::optional<Kept> kept;
-    for (const auto [node, input] : outline.uses_of(name)) {
-        const proto::NodeProto& reader = *outline.nodes[node].message;
-        const std::string& type = reader.op_type();
-        const auto is_set = [&](const char* attribute) {
-            return std::ranges::any_of(reader.attribute(),
-                                       [&](const auto& one) { return one.name() == attribute && one.i() != 0; });
-        };
-        if (type == "BatchNormalization" && input >= 3)
-            return reader.output_size() > 1 ? Kept{false} : std::optional<Kept>();
-        if (type == "Identity") continue;
-        if (input > 0 && with_settings.contains(type)) return std::nullopt;
-        const bool is_weight = (input > 0 && layers.contains(type)) || (input == 0 && type == "Gather");
-        // A single number is a constant of some formula, such as attention's scale, unless it is a bias.
-        if (!is_weight && !(is_stored && !shape.empty() && (nn::size_of(shape) > 1 || type == "Add"))) continue;
-        kept.emplace();
-        // As for constant weights, the outputs are fastest.
-        if (input == 1 && shape.size() >= 2 && (type == "Conv" || (type == "Gemm" && is_set("transB")))) {
-            kept->order = nn::channels_last(shape.size());
-            std::ranges::rotate(kept->order, kept->order.begin() + 1);
-        }
-    }
-    return kept;
+bool Outline::comes_from(const std::string& name, const std::string& type) const {
+    const auto found = producers.find(name);
+    return found != producers.end() && nodes[found->second].label.group == type;
 }
 
 }  // namespace spansim::onnx_model

@@ -24,23 +24,15 @@ struct Outline {
     };
 
     const std::vector<Use>& uses_of(const std::string& name) const;
+    /// Whether a node of this operator gives the value.
+    bool comes_from(const std::string& name, const std::string& type) const;
 
     std::vector<std::string> results;
     std::vector<Entry> nodes;  ///< in the model's order
     std::unordered_map<std::string, std::vector<Use>> uses;
+    std::unordered_map<std::string, std::size_t> producers;  ///< the node that gives each value
     /// Values that are left for their readers to compute: they have one reader, or readers that share one kernel.
     std::unordered_set<std::string> deferred;
 };
-
-/// A value that training keeps from step to step.
-struct Kept {
-    bool is_trained = true;  ///< otherwise a running statistic, which its node updates
-    Axes order = {};         ///< in memory
-};
-
-/// Says whether a float constant of the model is kept, from the way in which nodes use it. `is_stored` says that it
-/// is an initializer or a copy of one; others count only if a layer takes them as its weights.
-std::optional<Kept> kept_in_training(const Outline& outline, const std::string& name, const Shape& shape,
-                                     bool is_stored);
 
 }  // namespace spansim::onnx_model

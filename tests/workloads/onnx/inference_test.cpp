@@ -42,7 +42,7 @@ TEST_CASE("onnx: each of the standard's cases passes or is refused") {
         }
     }
     MESSAGE(passed, " cases pass, and ", refused, " of supported operators are refused");
-    CHECK(passed >= 559);
+    CHECK(passed >= 608);
 }
 
 TEST_CASE("onnx: a convolution follows its definition, with ragged tiles") {

@@ -59,10 +59,10 @@ TEST_CASE("onnx: each formula's gradient is the slope of the loss") {
                                 "Gelu<approximate = \"tanh\">(t)",
                                 "Softplus(t)",
                                 "Mish(t)",
-                                "ReduceL2<axes = [0]>(t)",
+                                "ReduceL2<axes = [1]>(t)",
                                 "CumSum(p, one)",
                                 "CumSum<reverse = 1, exclusive = 1>(p, one)",
-                                "Einsum<equation = \"ij,ik\">(t, p)",
+                                "Einsum<equation = \"ij,kj\">(t, p)",
                                 "Erf(t)",
                                 "Exp(t)",
                                 "Log(p)",
@@ -209,6 +209,21 @@ TEST_CASE("onnx: weights are trained apart and saved however the model gives the
     CHECK(saved_weights(saved, "wm").floats()[0] ==
           doctest::Approx(0.75 * model.weights("wm").floats()[0] + 0.25 * mean));
     CHECK(run_onnx(saved, {}).integer("multiply_adds") == 4 * 4 * 3 * 2 * 2);
+}
+
+TEST_CASE("onnx: the ones and zeros that stand in a norm without weights are not trained") {
+    TestModel model(R"((float[2,4,3] x, float[3,3] w) => (float y) {
+        a = MatMul(x, w)
+        shape = Constant<value = int64[3] {2, 2, 6}>()
+        groups = Reshape(a, shape)
+        b = InstanceNormalization(groups, ones, zeros)
+        plain = Constant<value = float[6] {1.0, 1.0, 1.0, 1.0, 1.0, 1.0}>()
+        c = LayerNormalization(b, plain)
+        y = InstanceNormalization(c, scale, shift)
+    })");
+    for (const auto& [name, number] : {std::pair{"ones", 1.0F}, {"zeros", 0.0F}, {"scale", 1.0F}, {"shift", 0.0F}})
+        model.set_weights(name, NumberArray::of<float>(NumberType::float32, {2}, std::vector(2, number)));
+    CHECK(model.run({{"train", "true"}}).integer("trained_weights") == 3 * 3 + 2 + 2);
 }
 
 }  // namespace
