@@ -25,7 +25,7 @@ TEST_CASE("onnx: no output replaces the model, its weights or an input") {
     folder.write("lenet.weights", std::string(300'000, '\0'));
     for (const std::string options : {"--output m.onnx", "--output logits=lenet.weights", "--train --save m.onnx",
                                       "--csv lenet.weights --timing-only", "--input image=y.npy --output y.npy"})
-        check_refused("spansim run onnx m.onnx " + options, "input", folder);
+        check_refused("spansim run onnx m.onnx " + options, "would replace", folder);
     CHECK(folder.read("lenet.weights") == std::string(300'000, '\0'));
 }
 

@@ -3,11 +3,22 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <numeric>
 
 #include "workloads/nn/value.hpp"
 
 namespace spansim::nn {
 namespace {
+
+/// No fewer than the different elements of a view, and exact unless it has both gaps and overlaps.
+std::int64_t distinct_elements(const Tensor& view) {
+    std::int64_t points = 1, span = 1;
+    for (std::size_t axis = 0; axis < view.rank(); ++axis) {
+        if (view.strides[axis] != 0) points *= view.shape[axis];
+        span += std::abs(view.strides[axis]) * (view.shape[axis] - 1);
+    }
+    return std::min(points, span);
+}
 
 class LoopNest {
 public:
@@ -69,6 +80,9 @@ public:
     }
 
 private:
+    /// In columns. The narrowest block of floats is one line of 64 bytes.
+    static constexpr std::int64_t narrowest_block = 16, widest_block = 64;
+
     const Shape& shape() const { return views_[0].shape; }
     Shape extents() const { return {shape().begin(), shape().begin() + instance_axes_}; }
     bool as_written() const { return reduction_ != nullptr && reduction_->as_written; }
@@ -90,6 +104,25 @@ private:
         for (Tensor& view : views_) view = view.permuted(order);
         merge_axes(views_, kept_, shape().size());
         if (views_[0].permuted(first_axes(kept_)).size() > 1) kept_ = merge_axes(views_, 0, kept_);
+        if (is_product() && kept_ > 1) block_columns();
+    }
+
+    /// Row by row, a product reads the factor that gives its columns again for each row. If that is the larger
+    /// factor, the instances finish one block of columns after another instead, so that only the smaller one must
+    /// stay on the chip.
+    void block_columns() {
+        const std::size_t last = kept_ - 1;
+        const bool is_first = views_[1].strides[last] != 0;
+        const Tensor &columns = views_[is_first ? 1 : 2], &rows = views_[is_first ? 2 : 1];
+        const std::int64_t width = std::gcd(shape()[last], widest_block);
+        const auto is_read_again = [&](std::size_t axis) { return columns.strides[axis] == 0; };
+        if (rows.strides[last] != 0 || width < narrowest_block || width == shape()[last] ||
+            std::ranges::none_of(first_axes(last), is_read_again) ||
+            distinct_elements(columns) <= distinct_elements(rows))
+            return;
+        for (Tensor& view : views_)
+            view = view.sliced(last, 0, width).with_axis(0, view.shape[last] / width, view.strides[last] * width);
+        ++kept_;
     }
 
     /// Loops along the axes from `first` up to `end`. Among several, one of a single trip is no loop.
