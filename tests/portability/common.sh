@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # Each script here takes a FOLDER to work in. A second run with the same folder reuses its packages and its build.
 # With `fetch` after the folder, a script only gets the packages.
 set -euo pipefail

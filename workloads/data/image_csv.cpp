@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 #include "isa/support/error.hpp"
 #include "isa/support/text.hpp"
@@ -101,12 +102,28 @@ private:
             refuse(fmt::format(
                 "found {} columns; expected one for each of the {} pixels, and at most one for the label",
                 with_commas(cells.size()), with_commas(pixels_)));
+        place_pixels(is_header ? cells : std::vector<std::string_view>(cells.size()));
         return is_header;
+    }
+
+    /// Pixels are in the order of their columns, unless those are numbered, as pixel0, pixel1 and so on are.
+    void place_pixels(const std::vector<std::string_view>& names) {
+        std::vector<std::pair<std::int64_t, std::size_t>> numbers_and_columns;
+        std::set<std::string_view> prefixes;
+        for (std::size_t column = 0; column < names.size(); ++column) {
+            if (columns_[column] != Column::pixel) continue;
+            const std::size_t digits = names[column].find_last_not_of("0123456789") + 1;
+            prefixes.insert(names[column].substr(0, digits));
+            numbers_and_columns.emplace_back(parse_integer(names[column].substr(digits)).value_or(0), column);
+        }
+        if (prefixes.size() == 1) std::ranges::sort(numbers_and_columns);
+        places_.resize(names.size());
+        for (std::int64_t place = 0; place < pixels_; ++place) places_[numbers_and_columns[place].second] = place;
     }
 
     void read_row(std::string_view line) {
         images_.pixels.resize(images_.pixels.size() + pixels_);
-        char* pixel = &images_.pixels[images_.count++ * pixels_];
+        char* const image = &images_.pixels[images_.count++ * pixels_];
         const char* at = line.data();
         const char* const end = at + line.size();
         const char separator = separator_;
@@ -120,7 +137,7 @@ private:
                 at = std::find(at, end, separator);
                 if (columns_[column] != Column::unused) value = cell_value({start, at}, column);
             }
-            if (columns_[column] == Column::pixel) *pixel++ = static_cast<char>(value);
+            if (columns_[column] == Column::pixel) image[places_[column]] = static_cast<char>(value);
             if (columns_[column] == Column::label) images_.labels.push_back(value);
             if (at != end)
                 ++at;
@@ -165,6 +182,7 @@ private:
     LineReader lines_{text_};
     char separator_ = ',';
     std::vector<Column> columns_;
+    std::vector<std::int64_t> places_;  ///< in an image, of the pixel in each column
     bool label_is_guessed_ = false;
     Images images_;
 };

@@ -5,49 +5,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "isa/analysis/ordering.hpp"
 #include "isa/support/text.hpp"
 
 namespace spansim::graph_file {
 namespace {
 
 constexpr Cycles small_costs = 1 << 16;
-
-/// The tasks of one cycle, each a predecessor of the next, lowest number first; none if there is no cycle.
-/// A depth-first search with its own stack, since a chain may be millions long.
-std::vector<TaskId> find_cycle(const GraphRecord& graph) {
-    enum class Mark : std::uint8_t { unseen, on_path, clear };
-    std::vector<Mark> marks(graph.size(), Mark::unseen);
-    std::vector<std::uint32_t> followed(graph.size());
-    std::vector<TaskId> path;
-    for (TaskId start = 0; start < graph.size(); ++start) {
-        if (marks[start] == Mark::unseen) path.push_back(start);
-        while (!path.empty()) {
-            const TaskId task = path.back();
-            marks[task] = Mark::on_path;
-            if (followed[task] == graph.predecessors(task).size()) {
-                marks[task] = Mark::clear;
-                path.pop_back();
-                continue;
-            }
-            const TaskId next = graph.predecessors(task)[followed[task]++];
-            if (marks[next] == Mark::unseen) path.push_back(next);
-            if (marks[next] != Mark::on_path) continue;
-            std::vector<TaskId> cycle(path.rbegin(), std::find(path.rbegin(), path.rend(), next) + 1);
-            std::rotate(cycle.begin(), std::ranges::min_element(cycle), cycle.end());
-            return cycle;
-        }
-    }
-    return {};
-}
-
-std::string cycle_text(const GraphRecord& graph, const std::vector<TaskId>& cycle) {
-    constexpr std::size_t most_named = 12;
-    std::string text;
-    for (std::size_t i = 0; i < std::min(cycle.size(), most_named); ++i)
-        text += quoted_excerpt(graph.names[cycle[i]]) + " -> ";
-    if (cycle.size() > most_named) text += fmt::format("({} more) -> ", with_commas(cycle.size() - most_named));
-    return text + quoted_excerpt(graph.names[cycle.front()]);
-}
 
 }  // namespace
 
@@ -92,9 +56,12 @@ void GraphBuilder::add(std::string name, std::size_t line, TaskRecord task,
 }
 
 void GraphBuilder::run(std::uint64_t times) {
-    if (const auto cycle = in_order_ ? std::vector<TaskId>{} : find_cycle(graph_); !cycle.empty())
+    if (auto cycle = in_order_ ? std::vector<TaskId>{} : sort_tasks(graph_).cycle; !cycle.empty()) {
+        std::rotate(cycle.begin(), std::ranges::min_element(cycle), cycle.end());
+        const auto name_of = [&](TaskId task) { return quoted_excerpt(graph_.names[task]); };
         refuse(path_, lines_[cycle.front()],
-               fmt::format("found the cycle {}; expected a graph without cycles", cycle_text(graph_, cycle)));
+               fmt::format("found the cycle {}; expected a graph without cycles", describe_cycle(cycle, name_of)));
+    }
     if (shared_step_ == no_id) graph_.names.clear();
     recorder_.ran(recorder_.graph(std::exchange(graph_, {})), times);
     lines_.clear();

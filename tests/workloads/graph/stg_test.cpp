@@ -65,5 +65,5 @@ TEST_CASE("a long chain is searched without recursion, and makes one step") {
     CHECK(recording.steps.size() == 1);
     CHECK(recording.profiles.size() == 2);
     CHECK(recording.graphs.at(0).names.at(299'999) == "299999");
-    CHECK_CONTAINS(stg_refusal(backward_chain(300'000, 1)), "'299990' -> (299,988 more) -> '1';");
+    CHECK_CONTAINS(stg_refusal(backward_chain(300'000, 1)), "'299994' -> (299,992 more) -> '1';");
 }
