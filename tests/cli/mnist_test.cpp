@@ -151,6 +151,7 @@ TEST_CASE("labels files are read as people save them") {
     const Files files;
     for (const char* edit : {R"(awk -F, '{ print $1 + 1 ", " $2 }')",
                              R"(sed '1s/^/\xEF\xBB\xBFSample;Label\r\n/; s/,/;/; s/$/ \r\n/')",
+                             R"(awk -F, 'NR == 1 { print "Label,Note,Sample" } { print $2 ",a b," $1 }')",
                              R"(sed 's/,/"\t"/; s/.*/"&"/' | tac)"}) {
         files.run(fmt::format("cat expected | {} > 'é dited'", edit));
         CHECK_MESSAGE(json_of(files.mnist("--json --expect 'é dited'"))["results"]["mismatches"] == 0, edit);

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <set>
+#include <map>
 
 #include "isa/support/error.hpp"
 #include "isa/support/text.hpp"
@@ -35,6 +35,11 @@ Column column_named(std::string_view cell) {
     for (const char* unused : {"", "id", "imageid", "index", "unnamed: 0"})
         if (name == unused) return Column::unused;
     return Column::pixel;
+}
+
+/// "pixel" of "pixel12".
+std::string_view without_number(std::string_view name) {
+    return name.substr(0, name.find_last_not_of("0123456789") + 1);
 }
 
 class ImageTable {
@@ -92,8 +97,8 @@ private:
                                  }) == cells.end();
         const bool is_header = counts_up || 2 * names > std::ssize(cells);
         for (const auto cell : cells) columns_.push_back(is_header ? column_named(cell) : Column::pixel);
+        const bool are_numbered = is_header && keep_numbered_pixels(cells);
 
-        const auto count = [&](Column kind) { return std::ranges::count(columns_, kind); };
         if (count(Column::pixel) == pixels_ + 1 && count(Column::label) == 0) {
             *std::ranges::find(columns_, Column::pixel) = Column::label;
             label_is_guessed_ = true;
@@ -102,21 +107,36 @@ private:
             refuse(fmt::format(
                 "found {} columns; expected one for each of the {} pixels, and at most one for the label",
                 with_commas(cells.size()), with_commas(pixels_)));
-        place_pixels(is_header ? cells : std::vector<std::string_view>(cells.size()));
+        place_pixels(are_numbered ? cells : std::vector<std::string_view>(cells.size()));
         return is_header;
     }
 
-    /// Pixels are in the order of their columns, unless those are numbered, as pixel0, pixel1 and so on are.
+    std::int64_t count(Column kind) const { return std::ranges::count(columns_, kind); }
+
+    /// Gives whether there is a column for each pixel among names such as pixel0, pixel1 and so on. No other column
+    /// is then a pixel: it is the label, if there is none yet and no doubt which, or else a remark.
+    bool keep_numbered_pixels(const std::vector<std::string_view>& names) {
+        std::map<std::string_view, std::int64_t> uses;
+        for (std::size_t column = 0; column < names.size(); ++column)
+            if (columns_[column] == Column::pixel) ++uses[without_number(names[column])];
+        const auto stem = std::ranges::find(uses, pixels_, [](const auto& entry) { return entry.second; });
+        const bool has_label = count(Column::label) != 0;
+        if (stem == uses.end() || (!has_label && count(Column::pixel) > pixels_ + 1)) return false;
+        for (std::size_t column = 0; column < names.size(); ++column)
+            if (columns_[column] == Column::pixel && without_number(names[column]) != stem->first)
+                columns_[column] = has_label ? Column::unused : Column::label;
+        return true;
+    }
+
+    /// Pixels are in the order of the numbers that their columns' names end in, or else in that of the columns.
     void place_pixels(const std::vector<std::string_view>& names) {
         std::vector<std::pair<std::int64_t, std::size_t>> numbers_and_columns;
-        std::set<std::string_view> prefixes;
         for (std::size_t column = 0; column < names.size(); ++column) {
             if (columns_[column] != Column::pixel) continue;
-            const std::size_t digits = names[column].find_last_not_of("0123456789") + 1;
-            prefixes.insert(names[column].substr(0, digits));
-            numbers_and_columns.emplace_back(parse_integer(names[column].substr(digits)).value_or(0), column);
+            const std::string_view digits = names[column].substr(without_number(names[column]).size());
+            numbers_and_columns.emplace_back(parse_integer(digits).value_or(0), column);
         }
-        if (prefixes.size() == 1) std::ranges::sort(numbers_and_columns);
+        std::ranges::sort(numbers_and_columns);
         places_.resize(names.size());
         for (std::int64_t place = 0; place < pixels_; ++place) places_[numbers_and_columns[place].second] = place;
     }

@@ -55,8 +55,10 @@ std::vector<std::uint32_t> tokens_of(std::string_view utf8, std::int64_t length,
     return tokens;
 }
 
-bool is_header(std::string_view labels, std::string_view text) {
-    return (lower_case(labels) == "label" || lower_case(labels) == "labels") && lower_case(text) == "text";
+/// Whether a line above the first row is a header, or a title that a spreadsheet has padded with tabs.
+bool is_heading(std::string_view labels, std::string_view text) {
+    return (labels.empty() && text.empty()) ||
+           ((lower_case(labels) == "label" || lower_case(labels) == "labels") && lower_case(text) == "text");
 }
 
 }  // namespace
@@ -81,7 +83,7 @@ LabelledText read_labelled_text(const std::string& path, std::int64_t length) {
         if (fields.size() != columns)
             refuse(fmt::format("found {} tab-separated columns, but the first row has {}", fields.size(), columns));
         std::ranges::transform(fields, fields.begin(), unquoted);
-        if (result.rows.empty() && is_header(fields[columns - 2], fields.back())) continue;
+        if (result.rows.empty() && is_heading(fields[columns - 2], fields.back())) continue;
         const auto labels = words(fields[columns - 2]);
         label_count += labels.size();
         if (result.rows.size() == most_rows || label_count > most_labels)

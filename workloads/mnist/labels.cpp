@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "isa/support/error.hpp"
 #include "isa/support/files.hpp"
@@ -28,16 +29,49 @@ bool ends_in_label(std::string_view line) {
     return cells.size() == 2 && !cells[0].starts_with("# ") && cells[1].size() == 1 && parse_integer(cells[1]);
 }
 
+/// The places of the sample's and the label's cells in a line.
+struct Columns {
+    std::size_t sample, label;
+};
+
+/// Nothing unless the line is a header that names both columns.
+std::optional<Columns> named_columns(std::string_view line) {
+    std::string header = lower_case(line);
+    std::erase(header, '"');
+    const auto names = split(header, ",;\t");
+    const auto place = [&](std::initializer_list<std::string_view> known) -> std::size_t {
+        return std::ranges::find_first_of(names, known) - names.begin();
+    };
+    const Columns columns{place({"sample", "id", "imageid", "index"}), place({"label"})};
+    return std::max(columns.sample, columns.label) < names.size() ? std::optional(columns) : std::nullopt;
+}
+
+/// The numbers or words of a line; under a header of more columns, or in another order, only the two that count.
+std::vector<std::string_view> fields_of(std::string_view line, const std::optional<Columns>& columns) {
+    const auto pieces = [](std::string_view text) {
+        auto found = split(text, ",;\t \"");
+        std::erase(found, std::string_view{});
+        return found;
+    };
+    const auto cells = split(line, ",;\t");
+    if (!columns || line.starts_with('#') || cells.size() <= std::max(columns->sample, columns->label))
+        return pieces(line);
+    auto fields = pieces(cells[columns->sample]);
+    std::ranges::copy(pieces(cells[columns->label]), std::back_inserter(fields));
+    return fields;
+}
+
 std::vector<Row> read_rows(const std::string& path) {
     const std::string text = read_text(path, 64 * mebibyte);
     std::vector<Row> rows;
+    std::optional<Columns> columns;
     LineReader lines(text);
     while (const auto line = lines.next()) {
         if (line->size() > longest_line)
             throw InputError(fmt::format("{}:{}: longer than the limit of {} bytes a line", path, lines.number(),
                                          with_commas(longest_line)));
-        auto fields = split(*line, ",;\t \"");
-        std::erase(fields, std::string_view{});
+        if (rows.empty() && !columns) columns = named_columns(*line);
+        const auto fields = fields_of(*line, columns);
         if (fields.empty()) continue;
         const auto sample = parse_number(fields[0]);
         const auto label = parse_number(fields.size() == 2 ? fields[1] : "");

@@ -222,6 +222,9 @@ RecordedSettings with_defaults(RecordedSettings machine) {
         Machine rebuilt = load_machine("course");
         for (const auto& [key, value] : machine)
             if (const Setting* known = find_setting(key)) known->set(rebuilt, as_typed(value));
+        // Until it was a setting, instructions were reordered only in unrolled loops.
+        if (!machine.contains("core.reorder") && rebuilt.core.pipeline == Pipeline::inorder)
+            rebuilt.core.reorder = rebuilt.core.unroll > 1;
         machine.merge(settings_of(resolved(rebuilt)));
         return machine;
     } catch (const InputError&) {

@@ -45,7 +45,7 @@ Record record_of(const Result& result);
 /// Reads what `run --json` printed. Throws InputError.
 Record read_record(const std::string& path);
 
-/// The settings, with those that their release did not have yet at the values that then held: the defaults.
+/// The settings, with those that their release did not have yet at the values that then held.
 RecordedSettings with_defaults(RecordedSettings machine);
 
 /// A recorded value as --set takes it.

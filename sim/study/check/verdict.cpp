@@ -10,7 +10,7 @@
 namespace spansim {
 namespace {
 
-/// The options that would undo what a new release did to a case's machine: a preset that was revised, or
+/// The options that would undo what a new release did to a case's machine: a revised preset or default, or
 /// off-chip memory where the record's release had none.
 std::string options_to_restore(const Comparison& comparison, const Record& before, const Record& now) {
     std::string options;
@@ -36,8 +36,10 @@ std::vector<std::string> likely_causes(const Comparison& comparison, const Locke
                                 ? "the program changed: it runs other steps, instances or instructions"
                                 : "other steps, instances or instructions ran");
     if (const std::string options = options_to_restore(comparison, before.record, now.record);
-        !options.empty() && before.run == now.run && (before.version != now.version || !before.record.costs))
+        !options.empty() && before.run == now.run && (before.version != now.version || !before.record.costs)) {
+        causes.emplace_back("a release may revise presets and defaults; its changelog says how");
         causes.push_back("to time the machine as it was recorded, add this to the case's run:" + options);
+    }
     if (causes.empty())
         causes.emplace_back(
             "the machine, the command and spansim's version are as recorded, so the program or its input changed");

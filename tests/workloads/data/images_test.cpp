@@ -37,7 +37,8 @@ std::string images_in(const std::string& bytes, const ImageShape& shape = {2, 2}
 TEST_CASE("images: a table gives the same however it was saved") {
     for (const char* text :
          {"label,pixel0,pixel1,pixel2,pixel3\n7,0,1,2,255\n3,4,5,6,7\n", "7,0,1,2,255\n3,4,5,6,7",
-          "p10,p11,label,p8,p9\n2,255,7,0,1\n6,7,3,4,5",
+          "p10,p11,label,p8,p9\n2,255,7,0,1\n6,7,3,4,5", "p0,p1,p2,p3,numeral\n0,1,2,255,7\n4,5,6,7,3",
+          "label,p0,p1,p2,p3,usage\n7,0,1,2,255,test\n3,4,5,6,7,",
           "\uFEFFDigits;;;;\r\n\r\nLabel;1x1;1x2;2x1;2x2\r\n7;0;1;2;255\r\n;;;;\r\n3;4;5;6;7;\r\n",
           "\"p1\",\"p2\",\"p3\",\"p4\",\"class\"\n0.0, 1,\"2\",2.55e2,7\n4,5,6,7,\"3\"\n",
           ",label,0a,1a,2a,3a\n0,7,0,1,2,255\n1000000,3,4,5,6,7\n", "7\t0\t1\t2\t255\r3\t4\t5\t6\t7\r"})
@@ -60,6 +61,7 @@ TEST_CASE("images: a bad table is refused with its line") {
         {"7,0,0.5,2,3\n", "found '0.5' in column 3"},
         {"seven,0,1,2,3\n", "found 'seven' in column 1; expected a label"},
         {"7,0,1,2,3,4\n", "f:1: found 6 columns; expected one for each of the 4 pixels"},
+        {"p0,p1,p2,p3,a,b\n0,1,2,3,4,5\n", "f:1: found 6 columns"},
         {"7,0,1\n7,0,1,2,3\n", "with 3 columns"},
         {"0,1,2,3,7\n0,4,5,6,3\n", "the labels may be in the last"},
         {"label,a,b,c,d\n", "found no images"},

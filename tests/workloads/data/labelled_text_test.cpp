@@ -29,8 +29,9 @@ TEST_CASE("labelled text: tokens are lower-cased runs of word characters that ar
 }
 
 TEST_CASE("labelled text: rows are the same however the file was saved") {
-    for (const char* bytes : {"a b\tone\nc\t\n", "\uFEFFa  b \tone \r\n\r\nc\t\r\n", "7\ta b\tone\n8\tc\t\n",
-                              "Label\tText\na b\tone\nc\t", "a b\tone\t\nc\t\t\n\t\t\n"})
+    for (const char* bytes :
+         {"a b\tone\nc\t\n", "\uFEFFa  b \tone \r\n\r\nc\t\r\n", "7\ta b\tone\n8\tc\t\n",
+          "Label\tText\na b\tone\nc\t", "A title\t\t\n7\ta b\tone\n8\tc\t", "a b\tone\t\nc\t\t\n\t\t\n"})
         CHECK(rows_of(bytes) == "a:b: one;c:;");
 }
 
