@@ -9,7 +9,7 @@
 namespace spansim {
 namespace {
 
-constexpr std::string_view white_space = " \t\r\n\f\v";
+constexpr auto is_space = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
 
 template <class Number>
 std::optional<Number> parse(std::string_view text) {
@@ -41,12 +41,24 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
     return row.back();
 }
 
+/// A search for one byte is many times as fast as one for either of two. The windows keep a file that has only one
+/// kind of line end from being searched to its end for the other, once for each line.
+std::size_t first_line_length(std::string_view text) {
+    constexpr std::size_t window = 1024;
+    for (std::size_t start = 0; start < text.size(); start += window) {
+        const std::string_view part = text.substr(start, window), before_feed = part.substr(0, part.find('\n'));
+        const std::size_t length = std::min(before_feed.find('\r'), before_feed.size());
+        if (length < part.size()) return start + length;
+    }
+    return text.size();
+}
+
 }  // namespace
 
 std::string_view trim(std::string_view text) {
-    const auto first = text.find_first_not_of(white_space);
-    if (first == std::string_view::npos) return text.substr(0, 0);
-    return text.substr(first, text.find_last_not_of(white_space) - first + 1);
+    while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+    while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+    return text;
 }
 
 std::string lower_case(std::string_view text) {
@@ -58,7 +70,7 @@ std::string lower_case(std::string_view text) {
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
     std::vector<std::string_view> pieces;
     while (true) {
-        const auto end = text.find_first_of(separators);
+        const auto end = separators.size() == 1 ? text.find(separators[0]) : text.find_first_of(separators);
         pieces.push_back(trim(text.substr(0, end)));
         if (end == std::string_view::npos) return pieces;
         text.remove_prefix(end + 1);
@@ -66,8 +78,9 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 }
 
 std::vector<std::string_view> words(std::string_view text) {
-    auto pieces = split(text, white_space);
-    std::erase(pieces, std::string_view{});
+    std::vector<std::string_view> pieces;
+    for (auto start = text.begin(); (start = std::find_if_not(start, text.end(), is_space)) != text.end();)
+        start += pieces.emplace_back(start, std::find_if(start, text.end(), is_space)).size();
     return pieces;
 }
 
@@ -128,8 +141,7 @@ std::string suggestion(std::string_view typed, const std::vector<std::string>& n
 
 std::optional<std::string_view> LineReader::next() {
     while (!rest_.empty()) {
-        const auto end = std::ranges::find_if(rest_, [](char c) { return c == '\n' || c == '\r'; });
-        const std::string_view line(rest_.begin(), end);
+        const std::string_view line = rest_.substr(0, first_line_length(rest_));
         rest_.remove_prefix(line.size());
         rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, rest_.size()));
         ++number_;

@@ -20,6 +20,13 @@ TEST_CASE("lines end in LF, CRLF or CR, and blank ones are skipped but counted")
     std::string seen;
     while (const auto line = lines.next()) seen += std::string(*line) + std::to_string(lines.number());
     CHECK(seen == "a1b4c5");
+    for (const std::size_t length : {1023, 1024, 1025, 5000}) {
+        const std::string text = std::string(length, 'x') + "\r\ny";
+        LineReader long_lines(text);
+        CHECK(long_lines.next().value_or("").size() == length);
+        CHECK(long_lines.next() == "y");
+        CHECK(long_lines.number() == 2);
+    }
 }
 
 TEST_CASE("numbers are read whole or not at all") {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/locale/encoding_utf.hpp>
+#include <boost/locale/utf.hpp>
 #include <locale>
 
 #include "isa/support/error.hpp"
@@ -13,7 +13,8 @@
 namespace spansim {
 namespace {
 
-namespace conv = boost::locale::conv;
+namespace utf = boost::locale::utf;
+using Utf8 = utf::utf_traits<char>;
 
 constexpr std::size_t longest_line = 16 * mebibyte;
 constexpr std::size_t most_rows = 5'000'000, most_labels = 50'000'000;
@@ -35,22 +36,36 @@ std::string_view unquoted(std::string_view cell) {
     return quoted ? cell.substr(1, cell.size() - 2) : cell;
 }
 
-std::vector<std::uint32_t> tokens_of(std::string_view utf8, std::int64_t length, Vocabulary& vocabulary) {
+/// Appends a character to a word in lower case, and gives true, if it is one of those that words are made of.
+bool append_to_word(utf::code_point character, std::string& word) {
+    if (character < 0x80) {
+        const auto letter = static_cast<char>(character >= 'A' && character <= 'Z' ? character | 0x20 : character);
+        const bool in_word = (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') || letter == '_';
+        if (in_word) word += letter;
+        return in_word;
+    }
     static const std::locale unicode("C.UTF-8");
-    const auto& characters = std::use_facet<std::ctype<wchar_t>>(unicode);
-    const auto in_word = [&](wchar_t c) { return c == '_' || characters.is(std::ctype_base::alnum, c); };
-    const auto is_digit = [](wchar_t c) { return c >= '0' && c <= '9'; };
+    static const auto& characters = std::use_facet<std::ctype<wchar_t>>(unicode);
+    const auto wide = static_cast<wchar_t>(character);
+    if (!characters.is(std::ctype_base::alnum, wide)) return false;
+    Utf8::encode(characters.tolower(wide), std::back_inserter(word));
+    return true;
+}
 
-    auto text = conv::utf_to_utf<wchar_t>(utf8.data(), utf8.data() + utf8.size(), conv::stop);
-    wchar_t* const end = text.data() + text.size();
+/// Nothing if the text is not UTF-8.
+std::optional<std::vector<std::uint32_t>> tokens_of(std::string_view text, std::int64_t length,
+                                                    Vocabulary& vocabulary) {
     std::vector<std::uint32_t> tokens;
-    for (wchar_t* at = text.data(); at != end;) {
-        wchar_t* const word = std::find_if(at, end, in_word);
-        at = std::find_if_not(word, end, in_word);
-        if (std::all_of(word, at, is_digit)) continue;
-        characters.tolower(word, at);
-        const auto known = vocabulary.try_emplace(conv::utf_to_utf<char>(word, at), vocabulary.size() + 1).first;
-        if (std::ssize(tokens) < length) tokens.push_back(known->second);
+    std::string word;
+    for (auto at = text.begin(); at != text.end();) {
+        const utf::code_point character = Utf8::decode(at, text.end());
+        if (character == utf::illegal || character == utf::incomplete) return std::nullopt;
+        if (append_to_word(character, word) && at != text.end()) continue;
+        if (!std::ranges::all_of(word, [](char c) { return c >= '0' && c <= '9'; })) {
+            const std::uint32_t number = vocabulary.try_emplace(word, vocabulary.size() + 1).first->second;
+            if (std::ssize(tokens) < length) tokens.push_back(number);
+        }
+        word.clear();
     }
     return tokens;
 }
@@ -89,12 +104,9 @@ LabelledText read_labelled_text(const std::string& path, std::int64_t length) {
         if (result.rows.size() == most_rows || label_count > most_labels)
             refuse(fmt::format("past the limits for text of {} rows and {} labels on them", with_commas(most_rows),
                                with_commas(most_labels)));
-        try {
-            result.rows.push_back(
-                {{labels.begin(), labels.end()}, tokens_of(fields.back(), length, result.vocabulary)});
-        } catch (const conv::conversion_error&) {
-            refuse("found another encoding; expected text saved as UTF-8");
-        }
+        auto tokens = tokens_of(fields.back(), length, result.vocabulary);
+        if (!tokens) refuse("found another encoding; expected text saved as UTF-8");
+        result.rows.push_back({{labels.begin(), labels.end()}, std::move(*tokens)});
     }
     if (result.rows.empty()) throw InputError(path + ": found no rows; expected lines of 'labels TAB text'");
     return result;

@@ -38,6 +38,11 @@ TEST_CASE("an STG file may count its entry and exit, but may not be cut short") 
         CHECK_CONTAINS(stg_refusal(text), "found the end of the file; expected the record of task 4");
 }
 
+TEST_CASE("an STG cost may have any number of digits") {
+    for (Cycles cost = 9; cost < 1'000'000'000'000'000'000; cost = cost * 10 + (cost + 7) % 10)
+        CHECK(read_stg(fmt::format("0\n0 {} 0\n1 0 1 0\n", cost)) == fmt::format("0:{} 1:0<0", cost));
+}
+
 TEST_CASE("a bad STG file is refused with its line") {
     const std::pair<const char*, const char*> cases[] = {
         {"", "g:1: found the end of the file; expected the number of tasks"},
