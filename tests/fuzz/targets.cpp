@@ -56,7 +56,8 @@ auto read_back(Input bytes, const Read& read) {
 void check_machine(const Machine& machine) {
     resolved(machine);
     const std::string text = to_toml(machine);
-    require(to_toml(read_back(text, load_machine)) == text, "a machine reads back as it was written");
+    require(to_toml(read_back(text, [](const std::string& path) { return load_machine(path); })) == text,
+            "a machine reads back as it was written");
 }
 
 void fuzz_settings(Input input) {
