@@ -218,12 +218,12 @@ TEST_CASE("diff compares the workload's results, and refuses what is no result")
 TEST_CASE("check and diff compare time, energy, area and fit, where no cycle moved") {
     const std::string chip = "clock_mhz = 1\nenergy.fpmult = 2\narea.core = 3\n";
     // 272 cycles, 80 multiplies and 4 cores.
-    for (const auto& [changed, line] :
-         std::vector<std::pair<std::string, std::string>>{{"clock_mhz=2", "seconds 0.000272 -> 0.000136 (-50%)"},
-                                                          {"clock_mhz=none", "seconds is gone"},
-                                                          {"energy.fpmult=3", "energy 160 -> 240 (+50%)"},
-                                                          {"area.core=4", "area 12 -> 16 (+33.3%)"},
-                                                          {"memory.size=256", "fits true -> false"}}) {
+    for (const auto& [changed, line] : std::vector<std::pair<std::string, std::string>>{
+             {"clock_mhz=2", "seconds 0.000272 -> 0.000136 (-50%)"},
+             {"clock_mhz=none", "seconds is gone"},
+             {"energy.fpmult=3", "energy 160 -> 240 (+50%)"},
+             {"area.core=4", "area 12 -> 16 (+33.3%)"},
+             {"memory.size=256 --set memory.ways=1", "fits true -> false"}}) {
         const Folder folder;
         folder.write("machine.toml", chip);
         folder.write("s.toml", case_text("a", small));

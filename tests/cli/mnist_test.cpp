@@ -193,7 +193,7 @@ TEST_CASE("bad files exit 2 with the cause, and leave output files alone") {
         {"--images tail.gz", "tail.gz: truncated"},
         {"--images claims", "claims 2000000 x 28 x 28 bytes of data, but it holds 9,408"},
         {"--images absurd", "absurd: truncated"},
-        {"--images bomb.gz", "but it holds 50,009,408"},
+        {"--images bomb.gz", "but it holds more"},
         {"--images small", "2 x 2 pixels, expected 28 x 28"},
         {"--images expected", "expected: found text that starts '0,"},
         {"--images absent", "cannot read absent"},

@@ -49,11 +49,11 @@ TEST_CASE("a clock and coefficients give time, energy and area") {
 }
 
 TEST_CASE("every form of output says whether the footprint fits") {
-    const std::string command = "spansim run matvec --rows 2 --cols 3 --set memory.size=";
-    CHECK_CONTAINS(output_of(command + "44"), "44 B; fits");
-    CHECK_CONTAINS(output_of(command + "43"), "does not fit");
-    CHECK(Json::parse(output_of(command + "43 --json"))["fits"] == false);
-    CHECK(csv_rows(output_of(command + "44 --csv -")).at(0).at("fits") == "true");
+    const std::string command = "spansim run matvec --rows 10 --cols 20 --set memory.size=";
+    CHECK_CONTAINS(output_of(command + "920"), "920 B; fits");
+    CHECK_CONTAINS(output_of(command + "919"), "does not fit");
+    CHECK(Json::parse(output_of(command + "919 --json"))["fits"] == false);
+    CHECK(csv_rows(output_of(command + "920 --csv -")).at(0).at("fits") == "true");
 }
 
 TEST_CASE("the table ends with its assumptions and what limits the speed-up") {
@@ -150,7 +150,8 @@ TEST_CASE("banked memory adds stalls and hot spots") {
 TEST_CASE("a graph file costs its stated cycles on any machine, and has no figure that needs instructions") {
     const Folder folder;
     folder.write("g.dot", "digraph { a [size=3]; b [size=4]; c [size=2]; a -> b }");
-    const std::string command = "spansim run graph g.dot --machine rc64-like --set energy.idle=1";
+    const std::string command =
+        "spansim run graph g.dot --machine rc64-like --set scheduler.barrier=0 --set energy.idle=1";
     for (const std::string engine : {" --json --engine fast", " --json --engine exact"}) {
         const Json json = Json::parse(output_of(command + engine, folder));
         CHECK(json["t1"] == 9);

@@ -11,6 +11,9 @@ namespace spansim {
 
 bool is_idx(std::string_view bytes);
 
+/// Throws InputError if the start of an IDX file is already longer than its header says that the file is.
+void refuse_overlong_idx(std::string_view start, const std::string& path);
+
 /// Takes arrays of unsigned bytes, and throws InputError for anything else. `path` is for messages.
 NumberArray parse_idx(std::string bytes, const std::string& path);
 

@@ -21,9 +21,28 @@ namespace {
 
 constexpr std::uint64_t largest_image_file = 2 * gibibyte;
 
+/// A pipe may never end, so it is unpacked and checked as it is read.
+std::string read_piped(const std::string& path) {
+    const ByteSource source = open_plain_or_gzip(path);
+    std::string bytes;
+    for (std::size_t got = 1; got > 0;) {
+        const std::size_t held = bytes.size();
+        if (held > largest_image_file)
+            throw InputError(
+                fmt::format("{}: larger than the limit of {} bytes", path, with_commas(largest_image_file)));
+        if (is_idx(bytes)) refuse_overlong_idx(bytes, path);
+        bytes.resize(held + mebibyte);
+        got = source(std::span(bytes).subspan(held));
+        bytes.resize(held + got);
+    }
+    return bytes;
+}
+
 /// A file's bytes, out of gzip or out of a zip archive of one file. An archive of several stays as it is.
 std::string read_unpacked(const std::string& path) {
-    std::string bytes = read_file(path, largest_image_file);
+    std::error_code absent;
+    std::string bytes =
+        std::filesystem::is_fifo(path, absent) ? read_piped(path) : read_file(path, largest_image_file);
     if (is_gzip(bytes)) return gunzip(bytes, largest_image_file, path);
     if (is_zip(bytes))
         if (const ZipArchive archive(path, bytes); archive.names().size() == 1)

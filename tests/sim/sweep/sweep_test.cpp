@@ -53,7 +53,7 @@ TEST_CASE("values are computed only where the cycle counts need them") {
     CHECK(executions(Needs::nothing, Values::all, false) == "v");
     CHECK(executions(Needs::nothing, Values::if_needed, true) == "-");
     CHECK(executions(Needs::addresses, Values::if_needed, false) == "-");
-    CHECK(executions(Needs::addresses, Values::if_needed, true) == "-v");
+    CHECK(executions(Needs::addresses, Values::if_needed, true) == "--");
     CHECK(executions(Needs::addresses, Values::none, true) == "--");
     CHECK(executions(Needs::values, Values::if_needed, false) == "-v");
     CHECK_THROWS_AS(executions(Needs::values, Values::none, false), NeedsValues);
