@@ -19,7 +19,7 @@ export PKG_CONFIG_LIBDIR=$sysroot/usr/lib/aarch64-linux-gnu/pkgconfig:$sysroot/u
 cmake -S "$root" -B "$folder/build" -G Ninja --log-level=WARNING -DSPANSIM_TESTS=OFF -DSPANSIM_INSTALL=OFF \
     -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_SYSROOT="$sysroot" \
     -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ \
-    -DCMAKE_CXX_FLAGS_RELEASE=-O2 -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER \
+    -DCMAKE_CXX_FLAGS_RELEASE="${CXXFLAGS:--O2}" -DCMAKE_FIND_ROOT_PATH_MODE_PROGRAM=NEVER \
     -DCMAKE_FIND_ROOT_PATH_MODE_{LIBRARY,INCLUDE,PACKAGE}=ONLY
-cmake --build "$folder/build" --target spansim_program
+cmake --build "$folder/build" --target spansim_program -- -k 0
 qemu-aarch64 -L "$sysroot" "$folder/build/spansim" check "$root/configs/checks/builtin.toml"

@@ -13,6 +13,6 @@ micromamba list -p "$prefix" | grep -E '^ *(gxx|fmt|graphviz|libmatio|llvmdev) '
 
 export PATH=$prefix/bin:$PATH CC=gcc CXX=g++ LDFLAGS=-Wl,-rpath,$prefix/lib
 cmake -S "$root" -B "$folder/build" -G Ninja --log-level=WARNING -DSPANSIM_TESTS=OFF \
-    -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_FLAGS_RELEASE=-O2
-cmake --build "$folder/build"
+    -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_CXX_FLAGS_RELEASE="${CXXFLAGS:--O2}"
+cmake --build "$folder/build" -- -k 0
 for suite in "$root"/configs/checks/*.toml; do "$folder/build/spansim" check "$suite"; done

@@ -12,7 +12,7 @@ inside() {
     # shellcheck disable=SC2016
     unshare --mount sh -c 'mount --rbind /dev "$0/dev" && mount -t proc proc "$0/proc" && exec chroot "$0" "$@"' \
         "$system" env -i -C /spansim PATH=/usr/sbin:/usr/bin HOME=/root \
-        CMAKE_BUILD_PARALLEL_LEVEL="${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$@"
+        CMAKE_BUILD_PARALLEL_LEVEL="$CMAKE_BUILD_PARALLEL_LEVEL" "$@"
 }
 
 rsync -rlp --checksum --delete --exclude=/.git --exclude='/build*/' "$root/" "$system/spansim"
