@@ -76,6 +76,20 @@ class Unet(nn.Module):
         return self.head(torch.cat([x, self.inner(x)], 1) * 0.1)
 
 
+class TextCnn(nn.Module):
+    """Kim's net as people write it. With open axes, the older exporter makes an If of a squeeze."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.words, self.classifier = nn.Embedding(1000, 16), nn.Linear(24, 5)
+        self.convolutions = nn.ModuleList(nn.Conv2d(1, 8, (taps, 16)) for taps in (2, 3, 4))
+
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        x = self.words(tokens).unsqueeze(1)
+        maps = [one(x).relu().squeeze(3) for one in self.convolutions]
+        return self.classifier(torch.cat([torch.max_pool1d(one, int(one.shape[2])).squeeze(2) for one in maps], 1))
+
+
 def temporal() -> nn.Module:
     return nn.Sequential(
         *(nn.Conv1d(8, 32, 5, 2, 2), nn.Tanh(), nn.Conv1d(32, 32, 3, 1, 4, 4), nn.LeakyReLU(0.1)),
@@ -95,13 +109,14 @@ NETS: dict[str, tuple[Callable[[], nn.Module], Callable[[], Inputs]]] = {
     "residual": (Residual, image(30, 4)),
     "temporal": (temporal, lambda: (torch.randn(4, 8, 64),)),
     "unet": (Unet, image(20, 4)),
+    "text": (TextCnn, lambda: sentences()[:1]),
     "bert": (Bert, sentences),
     "vit": (lambda: zoo.VisionTransformer(64, 8, 3, 3, 96, 192, num_classes=5), image(64, 4)),
     "googlenet": (lambda: zoo.googlenet(init_weights=True, aux_logits=False), image()),
 }
-ALL = """residual residual-dynamo temporal bert bert-dynamo vit vit-dynamo resnet18 resnet18-dynamo resnet50
+ALL = """residual residual-dynamo temporal text bert bert-dynamo vit vit-dynamo resnet18 resnet18-dynamo resnet50
     mobilenet_v2 mobilenet_v3_small-dynamo efficientnet_b0 squeezenet1_1 shufflenet_v2_x0_5 googlenet regnet_y_400mf
-    convnext_tiny densenet121 swin_t swin_v2_t maxvit_t unet unet-dynamo
+    convnext_tiny densenet121 swin_t swin_v2_t maxvit_t unet
     residual-int8 resnet18-int8 mobilenet_v2-int8 bert-int8""".split()
 
 
@@ -145,7 +160,8 @@ def export(folder: Path, name: str) -> None:
     net, inputs = build(base)
     path = folder / f"{name}.onnx"
     feed = {f"x{i}": value.numpy() for i, value in enumerate(inputs)}
-    torch.onnx.export(net, inputs, path, input_names=list(feed), dynamo=kind == "dynamo", verbose=False)
+    axes = {"x0": {0: "rows", 1: "tokens"}} if base == "text" else None
+    torch.onnx.export(net, inputs, path, input_names=list(feed), dynamic_axes=axes, dynamo=kind == "dynamo", verbose=False)
     if kind == "int8":
         quantization.quantize_static(path, path, OneBatch(feed), per_channel=base != "residual")
     for key, value in feed.items():

@@ -3,6 +3,7 @@
 Compares spansim with ONNX Runtime and PyTorch on the nets that onnx_models.py has exported into FOLDER.
 """
 
+import copy
 import json
 import subprocess
 import sys
@@ -53,18 +54,23 @@ def compare_outputs(name: str, scratch: Path) -> bool:
 
 
 def compare_training(name: str, scratch: Path) -> bool:
-    """Five steps of each optimiser. The net is exported again, without folding, so that its weights keep their names."""
-    agrees = True
+    """Five steps of each optimiser. The net is exported again, without folding, so that its weights keep their names.
+
+    In a net whose name ends in "-batch", batch norms take each batch's statistics and update their running ones.
+    """
+    agrees, base = True, name.partition("-")[0]
     for optimizer, rate in (("sgd", 0.01), ("adam", 0.001)):
-        net, inputs = build(name.partition("-")[0])
+        net, inputs = build(base)
         path, saved = scratch / "net.onnx", scratch / "saved.onnx"
-        torch.onnx.export(net, inputs, path, dynamo=False, do_constant_folding=False)
+        net.train(name.endswith("-batch"))
+        mode = torch.onnx.TrainingMode.PRESERVE
+        torch.onnx.export(copy.deepcopy(net), inputs, path, dynamo=False, do_constant_folding=False, training=mode)
         labels = torch.arange(len(inputs[0])) % 5
         np.save(scratch / "labels.npy", labels.numpy())
         options = ["--optimizer", optimizer, "--lr", rate, "--momentum", 0.9, "--epochs", 5, "--save", saved]
-        result = spansim(path, *inputs_of(name), "--train", "--labels", scratch / "labels.npy", *options)
+        result = spansim(path, *inputs_of(base), "--train", "--labels", scratch / "labels.npy", *options)
 
-        start = {key: value.detach().numpy().copy() for key, value in net.named_parameters()}
+        start = {key: value.detach().numpy().copy() for key, value in net.state_dict().items() if value.is_floating_point()}
         stepper = (
             torch.optim.SGD(net.parameters(), rate, 0.9)
             if optimizer == "sgd"
@@ -81,14 +87,14 @@ def compare_training(name: str, scratch: Path) -> bool:
                 size = np.abs(np.asarray(value.grad))
                 noisy[key] |= (size > 0) & (size < 1e-7) & (optimizer == "adam")
         ours = {one.name: numpy_helper.to_array(one) for one in onnx.load(saved).graph.initializer}
-        theirs = {key: value.detach().numpy() for key, value in net.named_parameters()}
+        theirs = {key: net.state_dict()[key].numpy() for key in start}
         errors = np.concatenate([np.abs(ours[key] - value)[~noisy[key]] for key, value in theirs.items()])
         moved = max(np.abs(start[key] - value).max() for key, value in theirs.items())
         runtime = session(saved)
         feed = {one.name: value.numpy() for one, value in zip(runtime.get_inputs(), inputs)}
         output_error = np.abs(runtime.run(None, feed)[0] - net(*inputs).detach().numpy()).max()
         print(
-            f"{name:10} {optimizer:5} weights moved {moved:.1e} and differ by {errors.max():.1e}"
+            f"{name:14} {optimizer:5} weights moved {moved:.1e} and differ by {errors.max():.1e}"
             f" ({sum(one.sum() for one in noisy.values())} left out, {errors.size} compared);"
             f" last loss {result['results']['loss'][-1]:.6f}"
             f" against {loss.item():.6f}; the saved model's outputs differ by {output_error:.1e}"
@@ -103,7 +109,7 @@ if __name__ == "__main__":
     if sys.argv[3] == "outputs":
         compare, names = compare_outputs, sorted(path.stem for path in FOLDER.glob("*.onnx"))
     else:
-        compare, names = compare_training, ["residual", "temporal", "unet", "bert", "vit"]
+        compare, names = compare_training, ["residual", "residual-batch", "temporal", "text", "unet", "bert", "vit"]
     with tempfile.TemporaryDirectory() as folder:
         verdicts = [compare(name, Path(folder)) for name in sys.argv[4:] or names]
     sys.exit(0 if all(verdicts) else 1)

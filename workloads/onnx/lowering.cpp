@@ -47,9 +47,15 @@ Datum Lowering::find(const std::string& name) {
 void Lowering::add_node(const Outline::Entry& entry) {
     const proto::NodeProto& message = *entry.message;
     const std::string& type = message.op_type();
+    if (entry.branch != nullptr && !findings.taken_branches.contains(entry.branch)) return;
+    if (type == "If") {
+        outputs_of(entry, inputs_of(entry));
+        return;
+    }
     // PyTorch stores equal weights once, and names each of the others by an Identity. They are trained apart.
-    if (const auto* original =
-            type == "Identity" && message.input_size() == 1 ? model_.initializer(message.input(0)) : nullptr) {
+    if (const auto* original = type == "Identity" && message.input_size() == 1 && entry.branch == nullptr
+                                   ? model_.initializer(message.input(0))
+                                   : nullptr) {
         const std::string& name = message.output(0);
         return define(name, as_parameter(name, constant_datum(net_, name, model_.tensor(*original)), true));
     }
@@ -124,7 +130,8 @@ void Lowering::name_outputs(const Outline::Entry& entry, const std::vector<Datum
             throw InputError(fmt::format("its output {}, {}, is not supported", i + 1, quoted_excerpt(name)));
         Datum output = outputs[i];
         if (readers > 1) output.rescaled = nullptr;
-        if (type == "Constant" || type == "ConstantOfShape") output = as_parameter(name, output, false);
+        if ((type == "Constant" || type == "ConstantOfShape") && entry.branch == nullptr)
+            output = as_parameter(name, output, false);
         if (!outline_.deferred.contains(name) && !output.value->is_literal())
             tensor_of(net_, output.quantized ? output.quantized->integers : output.value);
         define(name, std::move(output));

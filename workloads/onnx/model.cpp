@@ -103,8 +103,7 @@ Model::Model(const std::string& path) : path(path), file_(map_file(path)) {
         initializers_[tensor.name()] = &tensor;
         map_external_file(tensor);
     }
-    for (const auto& node : graph().node())
-        for (const auto& attribute : node.attribute()) map_external_file(attribute.t());
+    map_files_of_nodes(graph());
     for (const auto& input : graph().input())
         if (!initializers_.contains(input.name())) inputs_.push_back(&input);
 }
@@ -168,6 +167,14 @@ void Model::map_external_file(const proto::TensorProto& tensor) {
         throw InputError(fmt::format("the weights {} are said to be in {}, which is not inside the model's folder",
                                      quoted_excerpt(tensor.name()), quoted_excerpt(location)));
     external_files_[location] = map_file(file);
+}
+
+void Model::map_files_of_nodes(const proto::GraphProto& graph) {
+    for (const auto& node : graph.node())
+        for (const auto& attribute : node.attribute()) {
+            map_external_file(attribute.t());
+            map_files_of_nodes(attribute.g());
+        }
 }
 
 const proto::TensorProto* Model::initializer(const std::string& name) const {

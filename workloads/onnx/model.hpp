@@ -69,6 +69,7 @@ private:
     static Mapping map_file(const std::string& path);
     void parse();
     void map_external_file(const proto::TensorProto& tensor);
+    void map_files_of_nodes(const proto::GraphProto& graph);
 
     Mapping file_;
     proto::ModelProto message_;  ///< without the initializers' raw_data

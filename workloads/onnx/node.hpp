@@ -44,6 +44,7 @@ std::string narrowed(const NumberArray& array, bool& clipped);
 struct Findings {
     std::int64_t multiply_adds = 0;
     std::map<nn::BufferId, std::int64_t> index_limits;  ///< of buffers that index a table, its rows
+    std::set<const proto::GraphProto*> taken_branches;  ///< of If nodes
     std::set<std::string> notes;
 };
 

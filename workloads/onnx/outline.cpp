@@ -15,27 +15,29 @@ bool is_standard(const proto::NodeProto& node) { return node.domain().empty() ||
 /// A node with no name goes by its first output.
 std::string name_of(const proto::NodeProto& node) { return node.name().empty() ? node.output(0) : node.name(); }
 
-/// In order. The values that a node with a subgraph reads are not all among its inputs, but such a node is refused.
-std::vector<const proto::NodeProto*> needed_nodes(const proto::GraphProto& graph,
-                                                  const std::vector<std::string>& results) {
+/// Those that the results depend on, in order.
+std::vector<Outline::Entry> needed_nodes(const std::vector<Outline::Entry>& all,
+                                         const std::vector<std::string>& results) {
     std::unordered_set<std::string> needed(results.begin(), results.end());
-    std::vector<const proto::NodeProto*> nodes;
-    for (auto node = graph.node().rbegin(); node != graph.node().rend(); ++node) {
-        if (std::ranges::none_of(node->output(),
+    std::vector<Outline::Entry> nodes;
+    for (auto entry = all.rbegin(); entry != all.rend(); ++entry) {
+        const proto::NodeProto& node = *entry->message;
+        if (std::ranges::none_of(node.output(),
                                  [&](const auto& name) { return !name.empty() && needed.contains(name); }))
             continue;
-        nodes.push_back(&*node);
-        needed.insert(node->input().begin(), node->input().end());
+        nodes.push_back(*entry);
+        needed.insert(node.input().begin(), node.input().end());
     }
     std::ranges::reverse(nodes);
     return nodes;
 }
 
-void refuse_unsupported(const Model& model, const std::vector<const proto::NodeProto*>& nodes) {
+void refuse_unsupported(const Model& model, const std::vector<Outline::Entry>& nodes) {
     constexpr std::size_t most_named = 20;
     std::map<std::string, std::vector<std::string>> unsupported;
-    for (const proto::NodeProto* node : nodes)
-        if (!is_standard(*node) || !operators().contains(node->op_type()) || model.opset() < 1)
+    for (const Outline::Entry& entry : nodes)
+        if (const proto::NodeProto* node = entry.message;
+            !is_standard(*node) || !operators().contains(node->op_type()) || model.opset() < 1)
             unsupported[printable((is_standard(*node) ? "" : node->domain() + ".") + node->op_type())].push_back(
                 quoted_excerpt(name_of(*node)));
     if (unsupported.empty()) return;
@@ -65,17 +67,17 @@ const std::map<std::string, Operator>& operators() {
 }
 
 Outline::Outline(const Model& model, std::vector<std::string> wanted) : results(std::move(wanted)) {
-    const auto needed = needed_nodes(model.graph(), results);
-    refuse_unsupported(model, needed);
+    list_nodes(model.graph(), nullptr);
+    nodes = needed_nodes(nodes, results);
+    refuse_unsupported(model, nodes);
     std::unordered_map<std::string, int> namesakes;
-    for (const proto::NodeProto* node : needed) {
-        const int number = ++namesakes[name_of(*node)];
-        for (int input = 0; input < node->input_size(); ++input)
-            uses[node->input(input)].push_back({nodes.size(), input});
-        for (const std::string& output : node->output()) producers[output] = nodes.size();
-        nodes.push_back({node,
-                         &operators().at(node->op_type()),
-                         {name_of(*node) + (number == 1 ? "" : fmt::format(" ({})", number)), node->op_type()}});
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+        const proto::NodeProto& node = *nodes[i].message;
+        const int number = ++namesakes[name_of(node)];
+        for (int input = 0; input < node.input_size(); ++input) uses[node.input(input)].push_back({i, input});
+        for (const std::string& output : node.output()) producers[output] = i;
+        nodes[i].definition = &operators().at(node.op_type());
+        nodes[i].label = {name_of(node) + (number == 1 ? "" : fmt::format(" ({})", number)), node.op_type()};
     }
     // The last node of the kernel that each node would run in.
     Axes kernel = nn::first_axes(nodes.size());
@@ -90,6 +92,24 @@ Outline::Outline(const Model& model, std::vector<std::string> wanted) : results(
             const bool fuses = as_results == 0 && !readers.empty() && std::ranges::all_of(readers, shares_kernel);
             if (fuses && name == nodes[i].message->output(0)) kernel[i] = kernel[readers[0].node];
             if (fuses || readers.size() + as_results <= 1) deferred.insert(name);
+        }
+    }
+}
+
+void Outline::list_nodes(const proto::GraphProto& graph, const proto::GraphProto* branch) {
+    for (const proto::NodeProto& node : graph.node()) {
+        nodes.push_back({.message = &node, .branch = branch});
+        if (node.op_type() != "If") continue;
+        for (const proto::AttributeProto& attribute : node.attribute()) {
+            const proto::GraphProto& inner = attribute.g();
+            list_nodes(inner, &inner);
+            for (int i = 0; i < std::min(node.output_size(), inner.output_size()); ++i) {
+                proto::NodeProto& identity = branch_outputs_.emplace_back();
+                identity.set_op_type("Identity");
+                identity.add_input(inner.output(i).name());
+                identity.add_output(node.output(i));
+                nodes.push_back({.message = &identity, .branch = &inner});
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -14,8 +15,10 @@ struct Outline {
 
     struct Entry {
         const proto::NodeProto* message;
-        const Operator* definition;
-        nn::Label label;  ///< no two have the same name
+        const Operator* definition = nullptr;
+        nn::Label label = {};  ///< no two have the same name
+        /// The branch of an If that the node is in, or null. The If comes first, and gives no outputs itself.
+        const proto::GraphProto* branch = nullptr;
     };
     /// A node that reads a value, and at which of its inputs.
     struct Use {
@@ -33,6 +36,13 @@ struct Outline {
     std::unordered_map<std::string, std::size_t> producers;  ///< the node that gives each value
     /// Values that are left for their readers to compute: they have one reader, or readers that share one kernel.
     std::unordered_set<std::string> deferred;
+
+private:
+    /// Appends a graph's nodes to `nodes`, with those of both branches after each If.
+    void list_nodes(const proto::GraphProto& graph, const proto::GraphProto* branch);
+
+    /// Identity nodes, which give a branch's outputs the names of its If's.
+    std::deque<proto::NodeProto> branch_outputs_;
 };
 
 }  // namespace spansim::onnx_model

@@ -81,6 +81,27 @@ auto of_constants(double (*function)(double)) {
     };
 }
 
+// Exporters count the elements of a shape so.
+void add_product_of_constants(Node& node) {
+    expect(node.value(0)->is_constant && node.shape(0).size() == 1, "it is supported only on a constant vector");
+    axes_in(node.list("axes", 1).value_or(Shape{}), 1);
+    expect(node.integer("noop_with_empty_axes", 0) == 0, "noop_with_empty_axes is not supported");
+    expect(node.input(0).type == NumberType::int64, "it is supported only on int64");
+    const auto count = static_cast<double>(nn::size_of(node.integers(0)));
+    node.give(node.constant(node.input(0).type, Shape(node.integer("keepdims", 1) != 0 ? 1 : 0, 1), {count}));
+}
+
+// PyTorch's older exporter asks so whether an axis that is to be squeezed has one element. The outline lists the
+// nodes of both branches, and only those of the one that is taken are added.
+void add_if(Node& node) {
+    const auto* branch = node.attribute(node.number(0) != 0 ? "then_branch" : "else_branch", Attribute::GRAPH);
+    if (branch == nullptr) throw InputError("a branch is missing");
+    expect(branch->g().initializer_size() == 0, "a branch with initializers is not supported");
+    node.ignore("then_branch");
+    node.ignore("else_branch");
+    node.findings.taken_branches.insert(&branch->g());
+}
+
 void add_reshape(Node& node) {
     const Shape from = node.shape(0), asked = required_list(node, "shape", 1);
     const bool keeps_zeros = node.integer("allowzero", 0) != 0;
@@ -300,6 +321,8 @@ std::vector<Operator> shape_operators() {
         {"Range", add_range},
         {"Sin", of_constants([](double x) { return std::sin(x); })},
         {"Cos", of_constants([](double x) { return std::cos(x); })},
+        {"ReduceProd", add_product_of_constants},
+        {"If", add_if},
         {"Reshape", add_reshape, selecting},
         {"Flatten", add_flatten, selecting},
         {"Squeeze", add_squeeze, selecting},

@@ -127,14 +127,16 @@ void add_training_batch_norm(Node& node, float epsilon, float momentum) {
     axes.erase(axes.begin() + 1);
     const auto standard = nn::standardize(node.net, node.label, node.tensor(0), axes, epsilon);
     node.give(by_channel(node, standard.value, node.value(1), node.value(2)));
+    const auto count = static_cast<float>(node.tensor(0).permuted(axes).size());
     for (const std::size_t input : {3, 4}) {
         const Tensor running = node.tensor(input);
         const Tensor latest =
             tensor_of(node.net, input == 3 ? standard.mean : standard.variance).reshaped(running.shape);
-        const Value blend =
-            node.apply({[=](const nn::Operands& x) { return x[0] * momentum + x[1] * (1 - momentum); }},
-                       {node.view(running), node.view(latest)});
         const bool is_kept = node.net.buffers[running].role == nn::Role::parameter;
+        // Training keeps the unbiased variance, as PyTorch does. The node's own output is the biased one.
+        const float share = (1 - momentum) * (is_kept && input == 4 && count > 1 ? count / (count - 1) : 1);
+        const Value blend = node.apply({[=](const nn::Operands& x) { return x[0] * momentum + x[1] * share; }},
+                                       {node.view(running), node.view(latest)});
         if (is_kept) write(node.net, running, blend);
         node.give(is_kept ? node.view(running) : blend);
     }

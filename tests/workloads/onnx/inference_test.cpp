@@ -42,7 +42,7 @@ TEST_CASE("onnx: each of the standard's cases passes or is refused") {
         }
     }
     MESSAGE(passed, " cases pass, and ", refused, " of supported operators are refused");
-    CHECK(passed >= 608);
+    CHECK(passed >= 609);
 }
 
 TEST_CASE("onnx: a convolution follows its definition, with ragged tiles") {
@@ -165,6 +165,21 @@ TEST_CASE("onnx: shape arithmetic is folded, and reshapes and transposes are vie
     CHECK(model.run().step_names() == Names{"y"});
     CHECK(model.output({{"dim", "N=5"}}).shape == Shape{5, 3, 4, 2});
     CHECK_CONTAINS(model.run().outcome.notes.front(), "The dimension N is taken as 1");
+}
+
+TEST_CASE("onnx: an If that depends on shapes alone becomes the branch that it takes") {
+    const TestModel model(R"((float[N,K] x) => (float y) {
+        shape = Shape<start = 1>(x)
+        rest = ReduceProd(shape)
+        one = Constant<value = int64[1] {1}>()
+        test = Equal(rest, one)
+        picked = If<then_branch = a () => (float t) { t = Squeeze(x, one) },
+                    else_branch = b () => (float t) { t = Transpose(x) }>(test)
+        y = Relu(picked)
+    })");
+    CHECK(model.output({{"dim", "N=3"}, {"dim", "K=1"}}).shape == Shape{3});
+    CHECK(model.output({{"dim", "N=3"}, {"dim", "K=2"}}).shape == Shape{2, 3});
+    CHECK(model.run().step_names() == Names{"y"});
 }
 
 TEST_CASE("onnx: a table of sines is folded, but no sine is computed in a run") {

@@ -208,6 +208,11 @@ TEST_CASE("onnx: weights are trained apart and saved however the model gives the
     for (const int element : {0, 1, 6, 7, 12, 13, 18, 19}) mean += input.floats()[element] / 8;
     CHECK(saved_weights(saved, "wm").floats()[0] ==
           doctest::Approx(0.75 * model.weights("wm").floats()[0] + 0.25 * mean));
+    double variance = 0;
+    for (const int element : {0, 1, 6, 7, 12, 13, 18, 19})
+        variance += std::pow(input.floats()[element] - mean, 2) / 7;
+    CHECK(saved_weights(saved, "vv").floats()[0] ==
+          doctest::Approx(0.75 * model.weights("vv").floats()[0] + 0.25 * variance));
     CHECK(run_onnx(saved, {}).integer("multiply_adds") == 4 * 4 * 3 * 2 * 2);
 }
 
