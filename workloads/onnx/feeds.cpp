@@ -81,7 +81,7 @@ std::vector<std::string> files_for(const Arguments& arguments, const std::string
                                    const std::vector<std::string>& names) {
     std::vector<std::string> files(names.size());
     auto entries = arguments.entries(option);
-    std::ranges::stable_partition(entries, [](const auto& entry) { return !entry.key.empty(); });
+    std::stable_partition(entries.begin(), entries.end(), [](const auto& entry) { return !entry.key.empty(); });
     for (const auto& [name, path] : entries) {
         const std::size_t place = name.empty() ? std::ranges::find(files, "") - files.begin()
                                                : std::ranges::find(names, name) - names.begin();

@@ -48,7 +48,7 @@ std::optional<Kept> kept_in_training(const Outline& outline, const std::string& 
         // As for constant weights, the outputs are fastest.
         if (input == 1 && shape.size() >= 2 && (type == "Conv" || (type == "Gemm" && is_set("transB")))) {
             kept->order = nn::channels_last(shape.size());
-            std::ranges::rotate(kept->order, kept->order.begin() + 1);
+            std::rotate(kept->order.begin(), kept->order.begin() + 1, kept->order.end());
         }
     }
     return kept;

@@ -27,7 +27,7 @@ detail::Place gathered_place(const Tensor& x, const Tensor& indices, std::span<c
 void add_gather_gradient(Net& net, const Label& label, const Tensor& x, const Tensor& indices, const Tensor& y) {
     Axes order = first_axes(y.rank());
     const auto owned =
-        std::ranges::stable_partition(order, [&](std::size_t axis) { return x.strides[axis] != 0; }).begin() -
+        std::stable_partition(order.begin(), order.end(), [&](std::size_t axis) { return x.strides[axis] != 0; }) -
         order.begin();
     const Tensor dy = net.gradient(y).permuted(order), at_indices = indices.permuted(order);
     order.push_back(y.rank());
