@@ -14,6 +14,7 @@
 namespace spansim {
 
 class Program;
+class Recorder;
 
 /// `--name VALUE`. Parsing, validation, help, sweeps and completion all follow from this.
 struct Option {
@@ -89,6 +90,8 @@ public:
 
     std::vector<std::string> operands;  ///< file names after the workload's name
     std::vector<std::string> trailing;  ///< whatever followed "--"
+    /// Only a program that asks how many cores it has may read this: see Outcome::execute_for.
+    std::uint64_t cores = 1;
 
 private:
     const Option& option(const std::string& name) const;
@@ -121,6 +124,9 @@ struct Outcome {
     std::optional<std::string> failure;
     /// Written but not committed: they replace existing files only if the whole command succeeds.
     std::vector<OutputFile> files;
+    /// Set if the recording holds only for Arguments::cores. It executes the workload again for another number,
+    /// writes no file, and gives that execution's notes.
+    std::function<std::vector<std::string>(Recorder&, std::uint64_t cores)> execute_for;
 };
 
 struct Workload {

@@ -2,6 +2,7 @@
 
 #include <boost/container_hash/hash.hpp>
 
+#include <algorithm>
 #include <unordered_map>
 
 namespace spansim {
@@ -55,6 +56,7 @@ std::size_t hash_of(const GraphRecord& graph) {
     }
     // The stages of a graph file often differ in nothing but their tasks' names.
     if (!graph.names.empty()) hash_combine(hash, graph.names.front());
+    hash_combine(hash, graph.team.get());
     return hash;
 }
 
@@ -104,6 +106,18 @@ SnapshotId Recorder::snapshot(Snapshot snapshot) {
 }
 
 GraphId Recorder::graph(GraphRecord graph) { return intern(std::move(graph), recording_.graphs, tables_->graphs); }
+
+ProfileId Recorder::distinct_profile(Profile profile) {
+    recording_.profiles.push_back(std::move(profile));
+    return static_cast<ProfileId>(recording_.profiles.size() - 1);
+}
+
+std::uint32_t Recorder::lock_name(const std::string& name) {
+    auto& names = recording_.lock_names;
+    const auto place = static_cast<std::uint32_t>(std::ranges::find(names, name) - names.begin());
+    if (place == names.size()) names.push_back(name);
+    return place;
+}
 
 void Recorder::ran(GraphId graph, std::uint64_t times) {
     if (times == 0) return;

@@ -68,16 +68,30 @@ struct Snapshot {
     bool operator==(const Snapshot&) const = default;
 };
 
+/// OpenMP's ways to cut a task into dispatches.
+enum class Split : std::uint8_t {
+    by_policy,
+    remainder_first,  ///< under `static`: one block for each core, the longer blocks on the lowest cores
+    cyclic,           ///< under `static`: `grain` instances to each core in turn, and one dispatch for each core
+    guided            ///< a dispatch has the instances that are left over the cores, but at least `grain`
+};
+
 struct TaskRecord {
     StepId step = 0;
     std::int32_t priority = 0;
-    std::uint32_t grain = 0;       ///< 0: the machine's
-    std::optional<Policy> policy;  ///< none: the machine's
+    std::uint32_t grain = 0;            ///< 0: the machine's
+    std::optional<Policy> policy = {};  ///< none: the machine's
     bool duplicable = false;
     SnapshotId snapshot = no_id;  ///< for a kernel with gathers, if ExecutionOptions::capture asked for it
+    Split split = Split::by_policy;
+    std::uint32_t core = no_id;  ///< if set, all its instances are one dispatch for this core, modulo the cores
+    /// If set, the task has no instances and stands for a lock of this name passing from one thread to another.
+    std::uint32_t hands_over = no_id;
 
     bool operator==(const TaskRecord&) const = default;
 };
+
+struct TeamRecord;
 
 /// One run of a task graph. Tasks are numbered in declaration order; a predecessor may have a higher number,
 /// but there is no cycle. Flat, so that a million tasks cost no more allocations than one.
@@ -117,6 +131,14 @@ public:
 
     /// By task, where tasks have names other than their steps'; otherwise empty.
     std::vector<std::string> names;
+    /// If not 0, only this many cores take part, and the others are idle.
+    std::uint32_t most_cores = 0;
+    /// Null unless it has locks or is a tree: see team.hpp.
+    std::shared_ptr<const TeamRecord> team;
+
+    std::uint32_t cores_used(std::uint64_t cores) const {
+        return static_cast<std::uint32_t>(most_cores != 0 && most_cores < cores ? most_cores : cores);
+    }
     /// The arrays that the host fills before this run, sorted. An array that no earlier run used may be left out.
     std::vector<ArrayId> host_written;
 
@@ -143,7 +165,10 @@ struct Recording {
     std::vector<SnapshotPage> pages;
     std::vector<Snapshot> snapshots;
     std::vector<GraphRecord> graphs;
-    std::vector<GraphRuns> sequence;  ///< the graph runs, one after another
+    std::vector<GraphRuns> sequence;      ///< the graph runs, one after another
+    std::vector<std::string> lock_names;  ///< such as "critical at sum.c:12"
+    /// If not 0, the program asked how many cores it had, and the recording holds only for that many.
+    std::uint64_t cores = 0;
 };
 
 /// Builds a Recording. A workload whose tasks are not kernels, such as a graph file, uses it directly.
@@ -162,6 +187,11 @@ public:
     PageId page(SnapshotPage page);
     SnapshotId snapshot(Snapshot snapshot);
     GraphId graph(GraphRecord graph);
+
+    /// A profile with an id of its own, for instances that differ from others in their locks.
+    ProfileId distinct_profile(Profile profile);
+    std::uint32_t lock_name(const std::string& name);
+    void holds_only_for(std::uint64_t cores) { recording_.cores = cores; }
 
     /// Appends runs of a graph to the sequence.
     void ran(GraphId graph, std::uint64_t times = 1);

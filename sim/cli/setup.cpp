@@ -73,6 +73,13 @@ Method chosen_method(const Invocation& invocation, Values values, std::span<cons
     };
     std::ranges::for_each(machines, serve);
     if (baseline) serve(*baseline);
+    // In a sweep over cores, the first machine's own number may be none of the sweep's.
+    if (!machines.empty()) {
+        const auto other = std::ranges::find_if(machines, [&](const Machine& machine) {
+            return machine.cores > 1 && machine.cores != machines[0].cores;
+        });
+        method.cores = (other != machines.end() ? *other : machines[0]).cores;
+    }
     return method;
 }
 

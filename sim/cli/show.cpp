@@ -14,8 +14,9 @@ int show_recording(const Invocation& invocation, std::string (*to_text)(const Re
     if (invocation.subject->drive)
         throw InputError(invocation.subject->workload.name + " runs no program, so it has no kernels or graph");
     const Machine machine = RunSetup(invocation).machine;
-    const Experiment experiment(*invocation.subject, invocation.arguments,
-                                chosen_method(invocation, Values::if_needed, {}, {}));
+    Method method = chosen_method(invocation, Values::if_needed, {}, {});
+    method.cores = machine.cores;
+    const Experiment experiment(*invocation.subject, invocation.arguments, method);
     print(to_text(experiment.recording(), machine));
     return 0;
 }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "isa/support/text.hpp"
+#include "sim/engine/heap.hpp"
 
 namespace spansim {
 namespace {
@@ -22,30 +23,9 @@ void limit_instant_dispatches(const Dispatcher::Streak& streak, const Dispatch& 
 
 }  // namespace
 
-/// std::push_heap reads the new entry back from memory, where the host must wait for its fields to arrive.
-void BulkEngine::push(const Running& running) {
-    std::size_t hole = running_.size();
-    running_.emplace_back();
-    for (; hole != 0 && ends_later(running_[(hole - 1) / 2], running); hole = (hole - 1) / 2)
-        running_[hole] = running_[(hole - 1) / 2];
-    running_[hole] = running;
-}
+void BulkEngine::push(const Running& running) { push_item(running_, running, ends_later); }
 
-/// std::pop_heap branches on which child is earlier, and the host mispredicts that half the time.
-BulkEngine::Running BulkEngine::pop() {
-    const Running earliest = running_.front();
-    const std::size_t last = running_.size() - 1;
-    std::size_t hole = 0;
-    for (std::size_t child = 1; child < last; child = 2 * hole + 1) {
-        child += static_cast<std::size_t>(ends_later(running_[child], running_[child + 1]));
-        if (!ends_later(running_[last], running_[child])) break;
-        running_[hole] = running_[child];
-        hole = child;
-    }
-    running_[hole] = running_[last];
-    running_.pop_back();
-    return earliest;
-}
+BulkEngine::Running BulkEngine::pop() { return pop_least(running_, ends_later); }
 
 Cycles BulkEngine::length_of(const Dispatch& dispatch) const {
     return checked_add(hold_,
@@ -55,6 +35,7 @@ Cycles BulkEngine::length_of(const Dispatch& dispatch) const {
 const GraphTiming& BulkEngine::run(const PricedGraph& graph, const Durations& durations,
                                    const SchedulerSettings& settings, std::uint64_t cores,
                                    const ActivityObserver* observer) {
+    if (graph.team() != nullptr) return team_engine_.run(graph, settings, cores, observer);
     using Numbers = Dispatcher::CoreNumbers;
     dispatcher_.start(graph, settings, cores, observer != nullptr ? Numbers::matter : Numbers::do_not_matter);
     durations_ = &durations;

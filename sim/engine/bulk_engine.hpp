@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "sim/schedule/dispatcher.hpp"
+#include "sim/engine/team_engine.hpp"
 
 namespace spansim {
 
@@ -46,6 +46,7 @@ private:
     void repeat_rotation(const Dispatch& dispatch, std::uint64_t rounds, Cycles round);
     void skip_periods(bool has_dispatched);
 
+    TeamEngine team_engine_;  ///< for the graphs in which nothing can be skipped
     Dispatcher dispatcher_;
     const Durations* durations_ = nullptr;
     const ActivityObserver* observer_ = nullptr;

@@ -1,6 +1,7 @@
 #include "sim/engine/graph_simulator.hpp"
 
 #include "sim/engine/reference_engine.hpp"
+#include "sim/engine/team_engine.hpp"
 
 namespace spansim {
 
@@ -27,6 +28,9 @@ std::uint64_t GraphSimulator::accesses(GraphId graph) const {
 }
 
 GraphOutcome GraphSimulator::run(GraphId graph, LineStore* store, const ActivityObserver* observer) {
+    // Such a graph has no addresses, and its own engine already follows every core.
+    if (graphs_[graph].team() != nullptr)
+        return {TeamEngine().run(graphs_[graph], machine_.scheduler, machine_.cores, observer), {}};
     source_.drop_snapshots();
     switch (engine_) {
         case Engine::reference:

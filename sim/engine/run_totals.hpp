@@ -27,6 +27,9 @@ struct RunTotals {
             add_times(step.offchip.misses, run.offchip.misses);
             add_times(step.offchip.bytes, run.offchip.bytes);
         }
+        lock_waits.resize(std::max(lock_waits.size(), timing.lock_waits.size()));
+        for (std::size_t lock = 0; lock < timing.lock_waits.size(); ++lock)
+            add_times(lock_waits[lock], timing.lock_waits[lock]);
     }
 
     void add(const Topology& topology, const GraphOutcome& outcome, std::uint64_t times) {
@@ -37,7 +40,8 @@ struct RunTotals {
     }
 
     Cycles tp = 0;
-    std::vector<StepTotals> steps;  ///< by StepId
+    std::vector<StepTotals> steps;   ///< by StepId
+    std::vector<Cycles> lock_waits;  ///< as in GraphTiming
     MemoryCounts counts;
     bool estimated = false;
     double error = 0;  ///< the cycles by which an estimated `tp` may be off

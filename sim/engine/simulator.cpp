@@ -5,6 +5,7 @@
 #include "sim/core/counts_only.hpp"
 #include "sim/engine/bulk_engine.hpp"
 #include "sim/engine/run_sequence.hpp"
+#include "sim/engine/tree_estimate.hpp"
 #include "sim/machine/placement.hpp"
 
 namespace spansim {
@@ -72,6 +73,15 @@ void describe_memory(const RunTotals& totals, const Recording& recording, Result
             result.offchip_arrays.push_back({recording.arrays[array].name, moved.traffic()});
     std::ranges::stable_sort(result.offchip_arrays, std::greater{},
                              [](const ArrayTraffic& array) { return array.offchip.bytes; });
+}
+
+/// The longest wait first. Locks of one name are one entry of Recording::lock_names.
+std::vector<LockWait> lock_waits_of(const RunTotals& totals, const Recording& recording) {
+    std::vector<LockWait> waits;
+    for (std::size_t lock = 0; lock < totals.lock_waits.size(); ++lock)
+        if (totals.lock_waits[lock] != 0) waits.push_back({recording.lock_names[lock], totals.lock_waits[lock]});
+    std::ranges::stable_sort(waits, std::greater{}, &LockWait::cycles);
+    return waits;
 }
 
 /// The machine that T1 is timed on, with every setting that cannot matter to one core at its default.
@@ -190,9 +200,15 @@ RunTotals Simulator::State::time_runs(const Machine& machine, Engine with) {
         return time_sequence(simulator, offchip ? recording.sequence : distinct_runs, offchip);
     }
     RunTotals totals(recording.steps.size());
-    for (const auto [id, times] : distinct_runs)
-        totals.add(topologies[id], bulk.run(graphs[id], graphs[id].durations(), machine.scheduler, machine.cores),
-                   times);
+    for (const auto [id, times] : distinct_runs) {
+        const PricedGraph& graph = graphs[id];
+        const auto estimate =
+            with == Engine::fast ? estimate_tree(graph, machine.scheduler, machine.cores) : std::nullopt;
+        if (estimate)
+            totals.add(topologies[id], *estimate, times);
+        else
+            totals.add(topologies[id], bulk.run(graph, graph.durations(), machine.scheduler, machine.cores), times);
+    }
     return totals;
 }
 
@@ -240,6 +256,7 @@ Result Simulator::time(const Machine& machine) {
     }
     result.estimated = totals.estimated || one_core.estimated;
     result.tp_error = totals.estimated ? totals.error / static_cast<double>(totals.tp) : 0;
+    result.lock_waits = lock_waits_of(totals, state.recording);
     describe_memory(totals, state.recording, result);
     if (machine.memory.size != 0 && (state.recording.kernels.empty() || state.counted_tasks.any()))
         result.notes.emplace_back(

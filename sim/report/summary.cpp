@@ -81,7 +81,8 @@ Phrase scheduler_phrase(const SchedulerSettings& scheduler) {
 
 Phrase estimate_phrase(const Result& result) {
     if (!result.estimated) return {};
-    Phrase phrase{"estimated stalls"};
+    const bool may_stall = result.machine.memory.banks != 0 || result.uses_offchip;
+    Phrase phrase{may_stall ? "estimated stalls" : "an estimated schedule"};
     phrase.add_if(result.tp_error != 0, "TP within {}", error_bound(result.tp_error));
     return phrase;
 }

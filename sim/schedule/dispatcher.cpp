@@ -24,7 +24,8 @@ void Dispatcher::start(const PricedGraph& graph, const SchedulerSettings& settin
     graph_ = &graph;
     topology_ = &graph.topology();
     settings_ = settings;
-    cores_ = static_cast<std::uint32_t>(cores);
+    cores_ = topology_->graph().cores_used(cores);
+    outside_cores_ = cores - cores_;
     numbers_ = numbers;
     counts_cores_ = numbers == CoreNumbers::do_not_matter && !graph.has_static_tasks();
     now_ = allowance_renews_ = 0;
@@ -43,6 +44,8 @@ void Dispatcher::start(const PricedGraph& graph, const SchedulerSettings& settin
     released_count_ = 0;
     for (TaskId task = 0; task < topology_->size(); ++task) {
         waiting_for_[task] = static_cast<std::uint32_t>(topology_->graph().predecessors(task).size());
+        // The count then wraps as the predecessors end, and never comes back to 0.
+        if (settings.free_locks && topology_->graph().task(task).hands_over != no_id) waiting_for_[task] = 0;
         release_if_due(task);
     }
     admit_released();
@@ -53,9 +56,20 @@ std::uint64_t Dispatcher::grain(TaskId task) const {
     return own != 0 ? own : settings_.grain;
 }
 
+std::uint64_t Dispatcher::guided_grain(TaskId task, std::uint64_t left) const {
+    return std::min(left, std::max(grain(task), divide_up<std::uint64_t>(left, cores_)));
+}
+
 std::uint64_t Dispatcher::dispatches_of(TaskId task) const {
     const std::uint64_t instances = topology_->instances(task);
-    if (instances == 1) return 1;
+    const TaskRecord& record = topology_->graph().task(task);
+    if (instances == 1 || record.core != no_id) return 1;
+    if (record.split == Split::cyclic) return std::min<std::uint64_t>(divide_up(instances, grain(task)), cores_);
+    if (record.split == Split::guided) {
+        std::uint64_t dispatches = 0;
+        for (std::uint64_t left = instances; left != 0; left -= guided_grain(task, left)) ++dispatches;
+        return dispatches;
+    }
     return graph_->is_static(task) ? std::min<std::uint64_t>(instances, cores_)
                                    : whole_grains(instances - 1, grain(task)) + 1;
 }
@@ -68,12 +82,13 @@ std::uint64_t Dispatcher::queued_cores() const {
 /// Moves the clock on, and counts the core-cycles in which cores ran nothing.
 void Dispatcher::pass(Cycles cycles, Cycles free, Cycles idle) {
     const Cycles until = checked_add(now_, cycles);
-    checked_multiply(until, cores_);  // No part of the cycle account can be larger than this.
+    checked_multiply(until, cores_ + outside_cores_);  // No part of the cycle account can be larger than this.
     if (barriers_.empty()) {
         const Cycles too_few = cycles * (cores_ - std::min<std::uint64_t>(cores_, active_instances_));
         ledger_.pass(now_, free - idle, too_few, idle - too_few);
+        ledger_.pass_outside(cycles * outside_cores_);
     } else {
-        ledger_.pass(now_, free, 0, 0);
+        ledger_.pass(now_, free + cycles * outside_cores_, 0, 0);
     }
     now_ = until;
 }
@@ -134,6 +149,8 @@ void Dispatcher::admit_released() {
             continue;
         }
         if (graph_->durations().longest(task) == 0) {
+            if (const std::uint32_t lock = topology_->graph().task(task).hands_over; lock != no_id)
+                ledger_.handed_over(lock);
             release_successors(task);
             continue;
         }
@@ -164,8 +181,12 @@ void Dispatcher::admit_released() {
                          " shares to time one by one, expected fewer; use fewer cores or another policy");
     for (const TaskId task : unpinned_) {
         const std::uint64_t shares = tasks_[task].unfinished;
+        const TaskRecord& record = topology_->graph().task(task);
         for (std::uint64_t share = 1; share <= shares; ++share) {
-            const auto core = static_cast<std::uint32_t>(divide_up(share * cores_, shares) - 1);
+            const auto core = static_cast<std::uint32_t>(record.core != no_id ? record.core % cores_
+                                                         : record.split != Split::by_policy
+                                                             ? share - 1
+                                                             : divide_up(share * cores_, shares) - 1);
             pinned_.pin(core, graph_->rank(task), free_.contains(core));
         }
     }
@@ -200,9 +221,29 @@ Dispatch Dispatcher::dispatch_to_lowest_core(std::uint64_t most) {
 Dispatch Dispatcher::dispatch_pinned(std::uint32_t core) {
     const TaskId task = graph_->ranked(pinned_.best(core));
     pinned_.pop_best(core);
-    const std::uint64_t first = share_start(core, topology_->instances(task), cores_);
-    const std::uint64_t end = share_start(core + 1, topology_->instances(task), cores_);
-    return {task, free_.take(core, 1), first, end - first, topology_->range_of(task, first)};
+    const TaskRecord& record = topology_->graph().task(task);
+    const std::uint64_t all = topology_->instances(task);
+    std::uint64_t first = 0, count = all, skipped = 0;
+    if (record.split == Split::cyclic) {
+        const std::uint64_t chunk = grain(task), period = chunk * cores_;
+        first = core * chunk;
+        count = (all - first) / period * chunk + std::min((all - first) % period, chunk);
+        skipped = period - chunk;
+    } else if (record.split == Split::remainder_first) {
+        first = core * (all / cores_) + std::min<std::uint64_t>(core, all % cores_);
+        count = all / cores_ + (core < all % cores_ ? 1 : 0);
+        if (tasks_[task].unfinished == 1 && all > 1) {
+            const Durations& durations = graph_->durations();
+            const Cycles if_on_time =
+                checked_multiply(durations.of(task, topology_->range_of(task, first), first, count), cores_);
+            ledger_.started_late(
+                task, if_on_time - std::min(if_on_time, durations.of(task, topology_->first_range(task), 0, all)));
+        }
+    } else if (record.core == no_id) {
+        first = share_start(core, all, cores_);
+        count = share_start(core + 1, all, cores_) - first;
+    }
+    return {task, free_.take(core, 1), first, count, topology_->range_of(task, first), 0, skipped};
 }
 
 Dispatch Dispatcher::dispatch_shared(std::uint64_t most) {
@@ -222,10 +263,16 @@ Dispatcher::Streak Dispatcher::streak_of(TaskId task) const {
         // The task has the machine to itself. Its larger shares go last, as the last core's share is one of them.
         const std::uint64_t instances = first + left, shares = dispatches_of(task);
         const std::uint64_t smaller = instances / shares, in_larger = instances % shares * (smaller + 1);
+        if (topology_->graph().task(task).split == Split::remainder_first)
+            return first < in_larger
+                       ? Streak{{task, {}, first, smaller + 1, range}, (in_larger - first) / (smaller + 1)}
+                       : Streak{{task, {}, first, smaller, range}, left / smaller};
         if (left > in_larger) return {{task, {}, first, smaller, range}, (left - in_larger) / smaller};
         return {{task, {}, first, smaller + 1, range}, left / (smaller + 1)};
     }
     const std::uint64_t each = std::min(grain(task), left);
+    if (topology_->graph().task(task).split == Split::guided && guided_grain(task, left) > each)
+        return {{task, {}, first, guided_grain(task, left), range}, 1};
     return {{task, {}, first, each, range},
             std::max<std::uint64_t>(1, whole_grains(topology_->range_end(range) - first, each))};
 }

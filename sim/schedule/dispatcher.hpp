@@ -17,6 +17,8 @@ struct Dispatch {
     std::uint64_t instances = 1;  ///< on each core
     std::size_t range = 0;        ///< holds the first instance; with several cores, it holds them all
     Cycles start = 0;             ///< when the hold ends
+    /// Under Split::cyclic, the instances of other cores that lie between one chunk of this core's and its next.
+    std::uint64_t skipped = 0;
 };
 
 /// The scheduler's rules: which instances go to which core, and when. It does not know how long they last. For
@@ -101,6 +103,7 @@ private:
     };
 
     std::uint64_t grain(TaskId task) const;
+    std::uint64_t guided_grain(TaskId task, std::uint64_t left) const;
     std::uint64_t dispatches_of(TaskId task) const;
     std::uint64_t queued_cores() const;
     void pass(Cycles cycles, Cycles free, Cycles idle);
@@ -118,7 +121,8 @@ private:
     const PricedGraph* graph_ = nullptr;
     const Topology* topology_ = nullptr;
     SchedulerSettings settings_;
-    std::uint32_t cores_ = 0;
+    std::uint32_t cores_ = 0;          ///< those that take part
+    std::uint64_t outside_cores_ = 0;  ///< the machine's others
     CoreNumbers numbers_ = CoreNumbers::matter;
     bool counts_cores_ = false;
 

@@ -24,17 +24,20 @@ PricedGraph::PricedGraph(const Topology& topology, const Durations::Price& price
       policy_(policy),
       remaining_(topology.size()),
       is_single_(topology.size()) {
+    bool has_team = topology.graph().team != nullptr;
     for (auto task = topology.sorted().rbegin(); task != topology.sorted().rend(); ++task) {
         // Until now this held the longest path from the start of any successor.
         const Cycles path = remaining_[*task] = checked_add(remaining_[*task], durations_.longest(*task));
         for (const TaskId predecessor : topology.graph().predecessors(*task))
             remaining_[predecessor] = std::max(remaining_[predecessor], path);
         span_ = std::max(span_, path);
-        const TaskRecord& record = topology.graph().task(*task);
-        const bool is_static = record.duplicable && record.policy.value_or(policy) == Policy::static_blocks;
+        has_team |= topology.graph().task(*task).split == Split::cyclic;
+        const bool is_static = has_pinned_shares(*task);
         has_static_tasks_ |= is_static;
         is_single_[*task] = !is_static && topology.instances(*task) == 1 && durations_.longest(*task) != 0;
     }
+    if (has_team) team_ = std::make_shared<PricedTeam>(topology, price);
+    if (has_team && team_->tree() != nullptr) span_ = team_->tree_span();
     rank_tasks();
 }
 

@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "sim/schedule/topology.hpp"
+#include "sim/schedule/priced_team.hpp"
 
 namespace spansim {
 
@@ -49,14 +49,14 @@ public:
     const Topology& topology() const { return *topology_; }
     const Durations& durations() const { return durations_; }
     Policy policy(TaskId task) const { return topology_->graph().task(task).policy.value_or(policy_); }
-    /// Whether the task's instances are shared out in blocks, each for a particular core.
-    bool is_static(TaskId task) const {
-        return has_static_tasks_ && policy(task) == Policy::static_blocks &&
-               topology_->graph().task(task).duplicable;
-    }
+    /// Whether each of the task's dispatches is for a particular core.
+    bool is_static(TaskId task) const { return has_static_tasks_ && has_pinned_shares(task); }
     /// Whether the task is one instance that takes time, for any core. Large graphs are made of such tasks.
     bool is_single(TaskId task) const { return is_single_[task] != 0; }
     bool has_static_tasks() const { return has_static_tasks_; }
+
+    /// Null unless the graph has locks, a cyclic split or a task tree.
+    const PricedTeam* team() const { return team_.get(); }
 
     /// Among tasks that are ready together, the one with the lowest rank goes first.
     std::uint32_t rank(TaskId task) const { return ranks_.empty() ? task : ranks_[task]; }
@@ -67,6 +67,10 @@ public:
     std::vector<TaskId> critical_path() const;
 
 private:
+    bool has_pinned_shares(TaskId task) const {
+        const TaskRecord& record = topology_->graph().task(task);
+        return record.core != no_id || (record.duplicable && policy(task) == Policy::static_blocks);
+    }
     void rank_tasks();
 
     const Topology* topology_;
@@ -76,6 +80,7 @@ private:
     Cycles span_ = 0;
     std::vector<std::uint8_t> is_single_;
     bool has_static_tasks_ = false;
+    std::shared_ptr<const PricedTeam> team_;
     std::vector<std::uint32_t> ranks_, ranked_;  ///< empty where ranks follow declaration order
 };
 

@@ -49,6 +49,7 @@ std::vector<std::uint64_t> core_counts(const Result& run, int stride) {
 }  // namespace
 
 Scaling scaling_of(const Recording& recording, const Result& run, double effort) {
+    if (recording.cores != 0) return {};
     const TimingCost cost(recording, run);
     const Machine ideal = with_ideal_memory(run.machine);
     const auto powers = static_cast<double>(core_counts(run, 1).size());

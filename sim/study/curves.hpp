@@ -28,7 +28,7 @@ struct Sensitivity {
     std::vector<std::pair<std::string, Cycles>> tp_by_key;  ///< empty if the timings would take too long
 };
 
-/// `run` is a result of the recording.
+/// `run` is a result of the recording. One that holds for a single number of cores has no Scaling.
 Scaling scaling_of(const Recording& recording, const Result& run, double effort);
 Sensitivity sensitivity_of(const Recording& recording, const Result& run, double effort);
 

@@ -5,6 +5,7 @@
 #include "isa/analysis/slice.hpp"
 #include "isa/program.hpp"
 #include "sim/core/counts_only.hpp"
+#include "sim/study/team_sizes.hpp"
 
 namespace spansim {
 namespace {
@@ -58,18 +59,24 @@ void require_timeable(const Subject& subject, const Machine& machine) {
 Experiment::Experiment(const Subject& subject, Arguments arguments, const Method& method)
     : subject_(subject), arguments_(std::move(arguments)), engine_(method.engine) {
     if (subject.drive) return;
+    arguments_.cores = method.cores;
     Execution execution = execute(subject.workload, arguments_, method);
     outcome_ = std::move(execution.outcome);
     recording_ = std::move(execution.recording);
+    if (outcome_.execute_for) team_sizes_ = std::make_unique<TeamSizes>(recording_, outcome_, engine_);
 }
 
+Experiment::~Experiment() = default;
+
 Result Experiment::time(Simulator& simulator, const Machine& machine) const {
-    Result result = subject_.drive ? subject_.drive(machine, arguments_) : simulator.time(machine);
+    Result result = subject_.drive ? subject_.drive(machine, arguments_)
+                    : team_sizes_  ? team_sizes_->time(simulator, machine)
+                                   : simulator.time(machine);
     result.workload = subject_.workload.name;
     result.machine = machine;
     if (subject_.drive) return result;
     result.results = outcome_.results;
-    result.notes.insert(result.notes.begin(), outcome_.notes.begin(), outcome_.notes.end());
+    if (!team_sizes_) result.notes.insert(result.notes.begin(), outcome_.notes.begin(), outcome_.notes.end());
     result.assumptions.insert(result.assumptions.end(), outcome_.assumptions.begin(), outcome_.assumptions.end());
     result.unit = outcome_.unit;
     result.unit_count = outcome_.unit_count;

@@ -3,6 +3,7 @@
 // Execute once, time many.
 
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "sim/simulator.hpp"
@@ -31,10 +32,14 @@ struct Method {
     bool banked = false;
     /// Whether any may keep arrays off chip, which needs to know what the host writes as well.
     bool offchip = true;
+    /// Those of one of the machines to come. A program that asks how many it has is executed for these first.
+    std::uint64_t cores = 1;
 };
 
 /// Throws InputError if the machine is of a kind that cannot time the subject, whatever it records.
 void require_timeable(const Subject& subject, const Machine& machine);
+
+class TeamSizes;
 
 /// A subject with settled arguments, executed.
 class Experiment {
@@ -42,11 +47,13 @@ public:
     /// The subject must outlive it.
     Experiment(const Subject& subject, Arguments arguments, const Method& method);
     Experiment(const Experiment&) = delete;
+    ~Experiment();
 
     /// For `time`. Each host thread needs its own.
     Simulator simulator() const { return {recording_, engine_}; }
 
-    /// The whole result on a resolved machine.
+    /// The whole result on a resolved machine. A program that asks how many cores it has is executed again for a
+    /// new number of them, and once for one core, which gives `t1`.
     Result time(Simulator& simulator, const Machine& machine) const;
 
     /// Gives a result of `time` its causes.
@@ -56,7 +63,7 @@ public:
     }
 
     const Arguments& arguments() const { return arguments_; }
-    /// Empty for a driver.
+    /// That for Method::cores. It is empty for a driver.
     const Recording& recording() const { return recording_; }
     Outcome& outcome() { return outcome_; }
 
@@ -66,6 +73,7 @@ private:
     Engine engine_;
     Recording recording_;
     Outcome outcome_;
+    std::unique_ptr<TeamSizes> team_sizes_;  ///< null where one execution serves any number of cores
 };
 
 }  // namespace spansim

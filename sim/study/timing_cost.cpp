@@ -26,6 +26,8 @@ TimingCost::TimingCost(const Recording& recording, const Result& run) : footprin
                 const auto count = static_cast<double>(range.count);
                 ranges_ += 1;
                 instances_ += count;
+                // Nothing is skipped in a graph that has locks or is a tree.
+                if (graph.team) fixed_ += dispatch_cost * count;
                 if (profile.kernel != no_id)
                     accesses_ += count * static_cast<double>(profile.ops[Op::load] + profile.ops[Op::store]);
             }

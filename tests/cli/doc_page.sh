@@ -14,4 +14,4 @@ done
 awk '/^```/ { shell = $0 == "```sh"; next } shell' "$page" >"$scratch/.commands"
 cd "$scratch"
 ln -s "$root/configs" "$root/workloads" .
-PATH=$2:$PATH bash -eux .commands
+XDG_CACHE_HOME=$2/cache PATH=$2:$PATH bash -eux .commands

@@ -44,7 +44,8 @@ std::string Folder::read(const std::string& name) const { return read_file(path(
 Finished Folder::run(const std::string& command) const {
     const Folder capture;
     const std::string script =
-        capture.write("script", fmt::format("PATH='{}':$PATH\ncd '{}'\n{}\n", SPANSIM_BINARY_DIR, root_, command));
+        capture.write("script", fmt::format("PATH='{0}':$PATH\nexport XDG_CACHE_HOME='{0}/cache'\ncd '{1}'\n{2}\n",
+                                            SPANSIM_BINARY_DIR, root_, command));
     const int status = std::system(
         fmt::format("bash '{}' </dev/null >'{}' 2>'{}'", script, capture.path("out"), capture.path("err")).c_str());
     return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), capture.read("out"),

@@ -25,12 +25,13 @@ file(GLOB sources CONFIGURE_DEPENDS plugin/*.cpp)
 add_library(spansim_plugin MODULE ${sources})
 target_include_directories(spansim_plugin SYSTEM PRIVATE ${llvm_include})
 # Its time is spent inside LLVM, whose symbols clang supplies: optimising it would only slow the build.
-target_compile_options(spansim_plugin PRIVATE -O0 -fno-rtti)
+target_compile_options(spansim_plugin PRIVATE -O0 -fno-rtti -Wno-deprecated-declarations)
 target_compile_definitions(spansim_plugin PRIVATE NDEBUG)
 
 file(GLOB sources CONFIGURE_DEPENDS runtime/*.cpp)
 add_library(spansim_runtime STATIC ${sources})
-target_compile_options(spansim_runtime PRIVATE -O2 -fPIE)
+# A fortified longjmp refuses to go from one fiber's stack to another's.
+target_compile_options(spansim_runtime PRIVATE -O2 -fPIE -U_FORTIFY_SOURCE)
 
 spansim_unity(spansim_plugin)
 spansim_unity(spansim_runtime)

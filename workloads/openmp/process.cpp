@@ -23,7 +23,14 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 
 }  // namespace
 
-Process::Process(std::vector<std::string> arguments, std::vector<std::string> variables, int output) {
+File temporary_file() {
+    File file(std::tmpfile(), std::fclose);
+    if (!file) throw InputError(fmt::format("cannot make a temporary file: {}", std::strerror(errno)));
+    return file;
+}
+
+Process::Process(std::vector<std::string> arguments, std::vector<std::string> variables, Streams streams,
+                 std::FILE* executable) {
     for (char** inherited = environ; *inherited != nullptr; ++inherited) {
         const std::string_view name(*inherited, std::strcspn(*inherited, "=") + 1);
         if (std::none_of(variables.begin(), variables.end(),
@@ -32,8 +39,12 @@ Process::Process(std::vector<std::string> arguments, std::vector<std::string> va
     }
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    const int error = posix_spawn(&id_, arguments[0].c_str(), &actions, nullptr, pointers_to(arguments).data(),
+    if (streams.input != STDIN_FILENO) posix_spawn_file_actions_adddup2(&actions, streams.input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, streams.output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, streams.errors, STDERR_FILENO);
+    const std::string path =
+        executable == nullptr ? arguments[0] : fmt::format("/proc/self/fd/{}", fileno(executable));
+    const int error = posix_spawn(&id_, path.c_str(), &actions, nullptr, pointers_to(arguments).data(),
                                   pointers_to(variables).data());
     posix_spawn_file_actions_destroy(&actions);
     if (error != 0) throw InputError(fmt::format("cannot start {}: {}", arguments[0], std::strerror(error)));

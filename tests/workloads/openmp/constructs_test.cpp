@@ -2,24 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
+
 #include "isa/program.hpp"
 #include "tests/workloads/openmp/harness.hpp"
 
 namespace spansim::test {
 namespace {
-
-/// WORK(n) costs 5 n cycles: n iterations, each with a store.
-const std::string prelude = R"(#include <omp.h>
-#include <stdio.h>
-#include <stdlib.h>
-volatile int sink;
-#define WORK(n) for (int w = 0; w < (n); w++) sink = 0
-#line 1
-)";
-
-Counted count_main(const std::string& body, const std::string& options = "") {
-    return count_text(prelude + "int main(void) {" + body + "}", options);
-}
 
 TEST_CASE("openmp: schedules decide which core gets which iterations") {
     if (!has_openmp_plugin()) return;
@@ -37,6 +26,118 @@ TEST_CASE("openmp: schedules decide which core gets which iterations") {
     CHECK(tp("schedule(runtime)", "--set scheduler.grain=3") == 2 * heavy + light);
 }
 
+TEST_CASE("openmp: static, cyclic and guided loops are cut as libgomp cuts them") {
+    if (!has_openmp_plugin()) return;
+    const std::string loop = "\nfor (int i = 0; i < 10; i++) WORK(100 * i);";
+    const std::string source = "\n#pragma omp parallel for schedule(static)" + loop +
+                               "\n#pragma omp parallel for schedule(static, 3)" + loop +
+                               "\n#pragma omp parallel for schedule(guided)" + loop;
+    const auto cost = [](std::initializer_list<std::uint64_t> iterations) {
+        std::uint64_t cycles = 0;
+        for (const std::uint64_t i : iterations) cycles += 3 + 1 + 500 * i;
+        return cycles;
+    };
+    // On 4 cores the blocks hold 3, 3, 2 and 2 iterations. The guided chunks hold 3, 2, 2, 1, 1 and 1, and the last
+    // goes to the second core, which is free after iterations 3 and 4 just later than the fourth core is after 7.
+    const std::uint64_t tp = cost({8, 9}) + cost({6, 7, 8}) + cost({7, 9});
+    for (const std::string engine : {"fast", "reference"})
+        CHECK(count_main(source, "-p 4 --engine " + engine).tp == tp);
+}
+
+TEST_CASE("openmp: the wait for a core that is late after nowait belongs to the loop that made it late") {
+    if (!has_openmp_plugin()) return;
+    const Counted counted = count_main(R"(
+#pragma omp parallel
+{
+#pragma omp for nowait
+    for (int i = 0; i < 4; i++) if (i == 0) WORK(1000);
+#pragma omp for
+    for (int i = 0; i < 4; i++) WORK(100);
+})",
+                                       "-p 4");
+    const auto steps = nlohmann::json::parse(counted.json)["steps"];
+    CHECK(steps[0]["tp_share"] == 5 + 5000);
+    CHECK(steps[1]["tp_share"] == 3 + 500);
+}
+
+TEST_CASE("openmp: num_threads and omp_set_num_threads leave the other cores idle") {
+    if (!has_openmp_plugin()) return;
+    const std::string source = R"(
+#pragma omp parallel for num_threads(4)
+for (int i = 0; i < 48; i++) sink = 0;
+omp_set_num_threads(3);
+#pragma omp parallel for schedule(dynamic)
+for (int i = 0; i < 48; i++) sink = 0;)";
+    CHECK(count_main(source, "-p 64").tp == (48 / 4 + 48 / 3) * 5);
+    CHECK(count_main(source, "-p 2").tp == (48 / 2 + 48 / 2) * 5);
+}
+
+TEST_CASE("openmp: taskloop, task reductions, loop, masked and untied") {
+    if (!has_openmp_plugin()) return;
+    const Counted counted = count_main(R"(
+long sum = 0, parts = 0;
+#pragma omp parallel
+{
+#pragma omp loop
+    for (int i = 0; i < 4; i++) WORK(1000);
+#pragma omp masked
+    {
+#pragma omp taskloop grainsize(2) reduction(+ : sum)
+        for (int i = 0; i < 8; i++) { WORK(1000); sum += i; }
+#pragma omp taskgroup task_reduction(+ : parts)
+        for (int i = 1; i <= 4; i++)
+#pragma omp task untied in_reduction(+ : parts)
+        {
+            int lengths[i];
+            for (int j = 0; j < i; j++) lengths[j] = j;
+#pragma omp taskwait
+            WORK(1000);
+            parts += lengths[i - 1];
+        }
+    }
+}
+printf("%ld %ld", sum, parts);)",
+                                       "-p 4");
+    CHECK(counted.output == "28 6");
+    CHECK(counted.tp >= 5000 * (1 + 2 + 1));
+    CHECK(counted.tp < 5000 * (1 + 2 + 1) + 150);
+}
+
+TEST_CASE("openmp: a million tasks are kept as a tree") {
+    if (!has_openmp_plugin()) return;
+    const Counted counted = count_text(c_prelude + R"(
+void halve(int depth) {
+    if (depth == 0) return;
+#pragma omp task
+    halve(depth - 1);
+#pragma omp task
+    halve(depth - 1);
+#pragma omp taskwait
+    sink = 0;
+}
+int main(void) {
+#pragma omp parallel
+#pragma omp single
+    halve(19);
+})",
+                                       "-p 64");
+    // A call with its return and its test is 4, and an argument is 1.
+    const std::uint64_t leaves = 1 << 19;
+    CHECK(counted.work == (2 * leaves - 1) * 4 + (leaves - 1) * (2 + 2));
+    CHECK(counted.span == 20 * 4 + 19 * (1 + 2));
+    CHECK(counted.tp >= counted.work / 64);
+    CHECK(counted.tp <= counted.work / 64 + counted.span);
+    CHECK_CONTAINS(counted.json, "\"estimated\": true");
+    CHECK_CONTAINS(counted.json, "is drawn as its steps");
+}
+
+TEST_CASE("openmp: branches that compare save a cycle in each loop and integer condition") {
+    if (!has_openmp_plugin()) return;
+    const std::string source = "\n#pragma omp parallel for\nfor (int i = 0; i < 8; i++) if (i < 2) WORK(100);";
+    CHECK(count_main(source).t1 == 8 * (3 + 2) + 200 * 5);
+    CHECK(count_main(source, "--set core.loops=fused").t1 == 8 * (2 + 1) + 200 * 4);
+}
+
 TEST_CASE("openmp: the result says when loops ignore the scheduler's settings") {
     if (!has_openmp_plugin()) return;
     const std::string loop = "\nfor (int i = 0; i < 8; i++) WORK(1);", note = "ignore scheduler.policy";
@@ -46,7 +147,7 @@ TEST_CASE("openmp: the result says when loops ignore the scheduler's settings") 
 
 TEST_CASE("openmp: a region's reduction may be updated inside its constructs") {
     if (!has_openmp_plugin()) return;
-    const Counted counted = count_text(prelude + R"(
+    const Counted counted = count_text(c_prelude + R"(
 static void share(int* n) {
 #pragma omp for
     for (int i = 0; i < 4; i++) *n += 1000;
@@ -214,7 +315,6 @@ printf("%d %d %d %ld", last, top, bins[8], code);
     CHECK(counted.output == fmt::format("5 20 1 {}", code));
     CHECK(counted.step_t1.at("main:4") == 6 * (3 + 2 + (2 + 1 + 2)));
     CHECK(counted.step_t1.at("main:6") == 60 * (3 + 3 + 4));
-    CHECK_CONTAINS(counted.json, "the number of threads asked for is ignored");
 }
 
 TEST_CASE("openmp: a program with no pragma gets its t1 by function") {
@@ -258,7 +358,7 @@ TEST_CASE("openmp: calls between files are counted, and --only works inside an i
     if (!has_openmp_plugin()) return;
     const Folder folder;
     folder.write("b.c", "extern volatile int sink; void part(int n) { for (int i = 0; i < n; i++) sink = 0; }");
-    folder.write("a.c", prelude + R"(void part(int);
+    folder.write("a.c", c_prelude + R"(void part(int);
 int main(void) {
 #pragma omp parallel for
     for (int i = 0; i < 4; i++) { part(i); WORK(10); }
@@ -305,7 +405,7 @@ TEST_CASE("openmp: a reduction's own combiner is free, and a function may be nam
     if (!has_openmp_plugin()) return;
     const Folder folder;
     folder.write("b.c", "void omp_add(int* to, int x) { for (volatile int i = 0; i < 99; i++) {} *to += x; }");
-    folder.write("a.c", prelude + R"(void omp_add(int*, int);
+    folder.write("a.c", c_prelude + R"(void omp_add(int*, int);
 #pragma omp declare reduction(slow : int : omp_add(&omp_out, omp_in))
 int main(void) {
     int sum = 5;

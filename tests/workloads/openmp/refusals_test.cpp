@@ -5,102 +5,47 @@
 namespace spansim::test {
 namespace {
 
-/// `body` starts on line 1 of main.
-Finished run_main(const std::string& body, const std::string& options = "") {
-    const Folder folder;
-    folder.write("a.c",
-                 "#include <omp.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n"
-                 "volatile int sink;\nint main(void) {\n#line 1\n" +
-                     body + "\n}");
-    return folder.run("spansim run openmp a.c " + options);
-}
-
-void check_fails(const Finished& finished, int status, const std::string& message) {
-    CHECK_MESSAGE(finished.status == status, message);
-    CHECK(finished.out.empty());
-    CHECK_CONTAINS(finished.err, message);
-}
-
-TEST_CASE("openmp: what one execution cannot time is refused by name and line") {
+TEST_CASE("openmp: what cannot be timed is refused by name and line") {
     if (!has_openmp_plugin()) return;
-    const std::string loop = "#pragma omp parallel for\nfor (int i = 0; i < 9; i++) {\n";
-    const std::pair<std::string, std::string> cases[]{
-        {loop + "#pragma omp atomic\nsink++; }", "a.c:4: `atomic`"},
-        {loop + "#pragma omp critical\nsink++; }", "a.c:3: `critical`"},
-        {"omp_lock_t lock; omp_init_lock(&lock);\n" + loop + "omp_set_lock(&lock); }", "a.c:4: `omp_set_lock`"},
-        {loop + "if (omp_get_thread_num() == 0) sink++; }", "a.c:3: work may be divided by `omp_get_thread_num`"},
-        {"#pragma omp parallel\nfor (int i = omp_get_thread_num(); i < 9; i += 4) sink++;",
-         "a.c:2: work may be divided by `omp_get_thread_num`"},
-        {"int n = omp_get_max_threads();\n#pragma omp parallel for\nfor (int t = 0; t < n; t++) sink++;",
-         "a.c:1: work may be divided by `omp_get_max_threads`"},
-        {"#pragma omp parallel\nfor (int i = 0; i < 100; i++) sink = 0;", "a.c:1: every thread of this `parallel`"},
-        {"#pragma omp parallel\n#pragma omp task\nsink++;", "a.c:2: every thread would create this task"},
-        {"#pragma omp taskloop\nfor (int i = 0; i < 9; i++) sink++;", "a.c:1: `taskloop` is not supported"},
-        {"#pragma omp parallel for\nfor (int i = 0; i < 9; i++) exit(0);",
-         "a.c:1: the iterations of this worksharing"},
-        {"__asm__ volatile(\"nop\");", "a.c:1: `asm` has no price"},
-        {"sink = __builtin_readcyclecounter();", "a.c:1: `llvm.readcyclecounter` has no price"},
-        {"int s = 0;\n#pragma omp parallel for reduction(inscan, + : s)\nfor (int i = 0; i < 9; i++) { s++;\n"
-         "#pragma omp scan inclusive(s)\nsink = s; }",
-         "a.c:2: `scan` is not supported"},
-        {"#pragma omp parallel for schedule(static, 1)\nfor (int i = 0; i < 9; i++) sink++;",
-         "a.c:1: `schedule(static, n)` cannot be timed"},
-        {"#pragma omp parallel for schedule(guided)\nfor (int i = 0; i < 9; i++) sink++;",
-         "a.c:1: `schedule(guided)` cannot be timed"},
-        {"int n = 0;\n#pragma omp parallel reduction(+ : n)\nn += 1;",
-         "a.c:3: every thread would update this `reduction`"},
-        {"int n[2] = {0};\n#pragma omp parallel reduction(+ : n[:2])\n{ int* p = n;\n#pragma omp "
-         "single\nn[0]++;\np[1] = 1; }",
-         "a.c:6: every thread would update this `reduction`"},
-        {"fork();", "a.c:1: `fork` starts a thread or process"},
-    };
-    for (const auto& entry : cases) check_fails(run_main(entry.first), 2, entry.second);
+    check_snippets(
+        "",
+        {
+            {"\n#pragma omp parallel for\nfor (int i = 0; i < 9; i++) exit(0);",
+             "a.c:2: the iterations of this worksharing"},
+            {"__asm__ volatile(\"nop\");", "a.c:1: `asm` has no price"},
+            {"int s = 0;\n#pragma omp parallel for reduction(inscan, + : s)\nfor (int i = 0; i < 9; i++) { s++;\n"
+             "#pragma omp scan inclusive(s)\nsink = s; }",
+             "a.c:2: `scan` is not supported"},
+            {"omp_set_max_active_levels(2);\n#pragma omp parallel\n#pragma omp parallel\nsink = 0;",
+             "a.c:3: nested parallelism"},
+            {"fork();", "a.c:1: `fork` starts a thread or process"},
+        },
+        2);
 }
 
-TEST_CASE("openmp: a reduction that every thread updates through a call is refused") {
+TEST_CASE("openmp: no speed-up stands on work that could not be counted") {
     if (!has_openmp_plugin()) return;
     const Folder folder;
-    folder.write(
-        "a.cpp",
-        "void bump(int& n) { n++; }\nint main() { int n = 0;\n#pragma omp parallel reduction(+ : n)\nbump(n); }");
-    check_fails(folder.run("spansim run openmp a.cpp"), 2, "a.cpp:4: every thread would update this `reduction`");
-}
-
-TEST_CASE("openmp: harmless uses of threads' numbers, and set-up that is not counted, pass") {
-    if (!has_openmp_plugin()) return;
-    const Counted counted = count_text(R"(#include <omp.h>
-#include <stdio.h>
-#include <stdlib.h>
-int total;
-void kernel(void) {
-    int* scratch = calloc(omp_get_max_threads(), sizeof(int));
-#pragma omp parallel
-    {
-        int thread = omp_get_thread_num();
-        if (thread == 0) printf("%d threads", omp_get_num_threads());
-#pragma omp for
-        for (int i = 0; i < 9; i++) scratch[thread] += i;
-    }
-}
-int main(void) {
-#pragma omp parallel
-#pragma omp atomic
-    total++;
-    kernel();
-})",
-                                       "--only kernel");
-    CHECK(counted.output == "1 threads");
-    CHECK_CONTAINS(counted.json, "a.c:9: `omp_get_thread_num` gave 0");
+    folder.write("slow.c", "void slow(long n) { for (volatile long i = 0; i < n; i++) {} }");
+    folder.write("a.c", c_prelude + R"(void slow(long);
+int main(int n, char** words) {
+    slow(atol(words[1]));
+#pragma omp parallel for
+    for (int i = 0; i < 64; i++) WORK(10000);
+})");
+    REQUIRE(folder.run("cc -c slow.c").status == 0);
+    check_fails(folder.run("spansim run openmp a.c --cflags slow.o -- 20000000"), 2, "% of the run went to `slow`");
+    CHECK_CONTAINS(count(folder, "a.c --cflags slow.o -- 1").json, "Not counted: slow");
 }
 
 TEST_CASE("openmp: a program that fails gives no figures") {
     if (!has_openmp_plugin()) return;
-    check_fails(run_main("return missing;"), 2, "a.c:1:8: error: use of undeclared identifier 'missing'");
+    check_fails(run_main("return missing;"), 2, "a.c:1:24: error: use of undeclared identifier 'missing'");
     check_fails(run_main("", "--cflags -c"), 2, "the compiler made no program");
     check_fails(run_main("return 3;"), 1, "exited with status 3");
     check_fails(run_main("abort();"), 1, "crashed with signal 6");
     check_fails(run_main("_exit(0);"), 1, "counts are missing");
-    check_fails(run_main("for (;;) sink = 0;", "--timeout 0.05"), 1, "--timeout of 0.05 s");
+    check_fails(run_main("for (;;) sink++;", "--timeout 0.05"), 1, "--timeout of 0.05 s");
     check_fails(run_main("", "--only mian"), 2, "no function 'mian' ran");
 }
 
@@ -133,6 +78,52 @@ TEST_CASE("openmp: names, flags and arguments never meet a shell") {
         count(folder, R"('@é $(touch x);.c' --cflags '-O0 "-DTEXT=\"`touch x` *\""' -- '; touch x' --json)");
     CHECK(counted.output == "`touch x` *|; touch x|--json");
     CHECK(folder.run("test -e x").status == 1);
+}
+
+TEST_CASE("openmp: a compiled program is used again until anything that went into it changes") {
+    if (!has_openmp_plugin()) return;
+    const Folder folder;
+    folder.write(
+        "a.c",
+        "#include <stdio.h>\n#include \"n.h\"\nint m(void);\nint main(void) { printf(\"%d\", N + K + m()); }");
+    folder.write("n.h", "#define N 1\n");
+    const auto make_library = [&](const std::string& value) {
+        folder.write("m.c", "int m(void) { return " + value + "; }");
+        REQUIRE(folder.run("cc -c m.c && ar rcs libm2.a m.o").status == 0);
+    };
+    const auto printed = [&](const std::string& k) {
+        folder.run("XDG_CACHE_HOME=$PWD spansim run openmp a.c --output out --cflags '-L. -lm2 -DK=" + k + "'");
+        return folder.read("out");
+    };
+    const auto kept = [&] { return folder.run("stat -c '%i %z' spansim/openmp/*/program").out; };
+    make_library("100");
+    CHECK(printed("10") == "111");
+    const std::string first = kept();
+    CHECK(!first.empty());
+    CHECK(printed("10") == "111");
+    CHECK(kept() == first);
+    make_library("200");
+    CHECK(printed("10") == "211");
+    folder.write("n.h", "#define N 2\n");
+    CHECK(printed("10") == "212");
+    CHECK(printed("20") == "222");
+}
+
+TEST_CASE("openmp: programs as textbooks print them") {
+    if (!has_openmp_plugin()) return;
+    const Folder folder;
+    folder.write("a.c", c_prelude + R"(void main(void) {
+    int* cells = omp_alloc(8 * sizeof *cells, omp_default_mem_alloc);
+    const unsigned long start = __builtin_readcyclecounter();
+#pragma parallel for
+    for (int i = 0; i < 8; i++) cells[i] = i;
+    printf("%s %lu", NAME, start);
+})");
+    const Finished finished = folder.run(R"(spansim run openmp a.c --cflags "-DNAME='\"abc\"'")");
+    CHECK(finished.status == 0);
+    CHECK_CONTAINS(finished.err, "a.c:4:9: warning: unknown pragma");
+    CHECK_CONTAINS(finished.err, "abc ");
+    CHECK_CONTAINS(finished.out, "`main` returns no value");
 }
 
 TEST_CASE("openmp: a copied installation finds its plug-in") {

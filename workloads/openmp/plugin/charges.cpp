@@ -13,9 +13,6 @@ namespace {
 
 using namespace llvm;
 
-/// On the test of a counted loop; its operand is the loop's depth.
-constexpr const char* counted_tag = "spansim.counted";
-
 bool is_free_cast(const Value& value) { return isa<SExtInst, ZExtInst, TruncInst, BitCastInst, FreezeInst>(value); }
 
 const Value* uncast(const Value* value) {
@@ -54,14 +51,13 @@ private:
 
     bool has_effect(const Instruction& instruction) const {
         if (instruction.hasMetadata(scaffold_tag) || is_hook(instruction)) return false;
-        if (const MDNode* counted = instruction.getMetadata(counted_tag))
-            return loops_.getLoopDepth(instruction.getParent()) >=
-                   mdconst::extract<ConstantInt>(counted->getOperand(0))->getZExtValue();
+        if (const auto depth = tag_of(instruction, counted_tag))
+            return loops_.getLoopDepth(instruction.getParent()) >= *depth;
         return instruction.isTerminator() || instruction.mayHaveSideEffects();
     }
 
     void visit(const Instruction& instruction, bool in_subscript) {
-        if (is_hook(instruction)) return;
+        if (is_hook(instruction) || instruction.hasMetadata(scaffold_tag)) return;
         const bool passes_through =
             is_free_cast(instruction) || (isa<PHINode>(instruction) && instruction.getNumOperands() == 1);
         const bool free = in_subscript && (passes_through || is_affine_arithmetic(instruction));
@@ -88,7 +84,7 @@ private:
     }
 
     Degree find_degree(const Instruction& instruction, const Loop& loop) {
-        if (is_induction(&instruction, loop) || callee_name(instruction).startswith(index_marker)) return affine;
+        if (is_induction(&instruction, loop) || callee_name(instruction).starts_with(index_marker)) return affine;
         if (isa<PHINode, CallBase>(instruction)) return other;
         const auto of = [&](unsigned operand) { return degree(instruction.getOperand(operand), &loop); };
         if (is_free_cast(instruction)) return of(0);
@@ -116,14 +112,50 @@ Charge of(std::initializer_list<Op> ops) {
     return charge;
 }
 
+/// Whether a call only reads the processor's clock, or tells it to idle.
+bool reads_clock(const CallBase& call) {
+    const auto* assembly = dyn_cast<InlineAsm>(call.getCalledOperand());
+    const StringRef text = assembly != nullptr ? StringRef(assembly->getAsmString()) : StringRef(callee_name(call));
+    return text.contains_insensitive("rdtsc") || text.contains_insensitive("cntvct") ||
+           text == "llvm.readcyclecounter" ||
+           is_one_of(text.trim(), {"pause", "cpuid", "mfence", "lfence", "llvm.x86.sse2.pause"});
+}
+
 std::optional<Charge> call_price(const CallBase& call) {
+    if (reads_clock(call)) return Charge{};
     if (const auto* assembly = dyn_cast<InlineAsm>(call.getCalledOperand()))
         return assembly->getAsmString().empty() ? std::optional(Charge{}) : std::nullopt;
     const Function* function = callee(call);
     if (function == nullptr || !function->isDeclaration()) return Charge{};  // The callee pays.
-    if (const auto price = library_price(function->getName()))
-        return Charge{price->ops, price->per_word ? call.getArgOperand(2) : nullptr};
+    if (const auto price = library_price(name_of(*function))) return Charge{price->ops};
     return function->isIntrinsic() ? std::nullopt : std::optional(Charge{});
+}
+
+/// Of a call whose price grows with its arguments, inserts the code that works out how much.
+void measure(CallBase& call, Charge& charge, Hooks& hooks) {
+    const std::string_view name = external_name(call);
+    const auto price = library_price(name);
+    if (!price) return;
+    Builder builder(&call);
+    const auto argument = [&](unsigned index) { return call.getArgOperand(std::min(index, call.arg_size() - 1)); };
+    const auto compared = [&](Value* a, Value* b, Value* most) {
+        return hooks.ask(builder, "bytes_compared", {a, b, most, builder.getInt64(name.starts_with("str"))});
+    };
+    Value* no_limit = builder.getInt64(UINT64_MAX);
+    using Each = LibraryPrice::Each;
+    charge.unit = price->each == Each::word || price->each == Each::word_sorted ? 4 : 1;
+    if (price->each == Each::word) charge.bytes = argument(2);
+    if (price->each == Each::letter) charge.bytes = compared(argument(1), argument(1), no_limit);
+    if (price->each == Each::byte_compared)
+        charge.bytes = compared(argument(0), argument(1), call.arg_size() > 2 ? argument(2) : no_limit);
+    if (price->each == Each::word_sorted)
+        charge.bytes = hooks.ask(builder, "bytes_sorted", {argument(1), argument(2)});
+}
+
+bool only_steers_branches(const Instruction& compare) {
+    return all_of(compare.users(), [&](const User* user) {
+        return isa<BranchInst>(user) && cast<BranchInst>(user)->getParent() == compare.getParent();
+    });
 }
 
 /// For one lane, if the instruction works on vectors.
@@ -143,8 +175,8 @@ std::optional<Charge> price(const Instruction& instruction, const LoopInfo& loop
         case Instruction::Xor:
         case Instruction::Shl:
         case Instruction::LShr:
-        case Instruction::AShr:
-        case Instruction::ICmp: return of({Op::fxadd});
+        case Instruction::AShr: return of({Op::fxadd});
+        case Instruction::ICmp: return of({only_steers_branches(instruction) ? branch_compare : Op::fxadd});
         case Instruction::Mul: return of({Op::fxmult});
         case Instruction::SDiv:
         case Instruction::UDiv:
@@ -165,7 +197,7 @@ std::optional<Charge> price(const Instruction& instruction, const LoopInfo& loop
                        ? of({Op::branch})
                        : Charge{};
         case Instruction::IndirectBr: return of({Op::branch});
-        case Instruction::Switch: return of({Op::fxadd, Op::branch});
+        case Instruction::Switch: return of({branch_compare, Op::branch});
         case Instruction::Call:
         case Instruction::Invoke: return call_price(cast<CallBase>(instruction));
         case Instruction::GetElementPtr: {
@@ -206,6 +238,17 @@ void split_setting_edges(Function& function, DominatorTree& dominators, LoopInfo
 
 }  // namespace
 
+void set_tag(Instruction& instruction, const char* tag, std::uint32_t number) {
+    LLVMContext& context = instruction.getContext();
+    instruction.setMetadata(tag, MDNode::get(context, ConstantAsMetadata::get(Builder(context).getInt32(number))));
+}
+
+std::optional<std::uint32_t> tag_of(const Instruction& instruction, const char* tag) {
+    const MDNode* node = instruction.hasMetadataOtherThanDebugLoc() ? instruction.getMetadata(tag) : nullptr;
+    if (node == nullptr) return std::nullopt;
+    return mdconst::extract<ConstantInt>(node->getOperand(0))->getZExtValue();
+}
+
 void tag_counted_loops(Function& function) {
     const DominatorTree dominators(function);
     const LoopInfo loops(dominators);
@@ -216,8 +259,7 @@ void tag_counted_loops(Function& function) {
         if (compare == nullptr ||
             none_of(compare->operands(), [&](const Value* side) { return is_induction(uncast(side), *loop); }))
             continue;
-        Metadata* depth = ConstantAsMetadata::get(Builder(test).getInt32(loop->getLoopDepth()));
-        test->setMetadata(counted_tag, MDNode::get(function.getContext(), depth));
+        set_tag(*test, counted_tag, loop->getLoopDepth());
     }
 }
 
@@ -228,16 +270,20 @@ Charges charge_instructions(Function& function, Hooks& hooks) {
     const Needs needs(function, loops);
     Charges charges;
     // A call that was not inlined, and its return.
-    if (function.getName() != "main" && function.getSection() != ".text.startup") {
+    if (function.getName() != "main" && !is_named(function, {".spansim"}) &&
+        function.getSection() != ".text.startup") {
         Builder builder(&function.getEntryBlock().front());
         builder.SetCurrentDebugLocation({});
-        charges[builder.CreateIntrinsic(Intrinsic::donothing, {}, {})] = of({Op::branch, Op::branch});
+        charges[builder.CreateIntrinsic(Intrinsic::donothing, ArrayRef<Type*>(), ArrayRef<Value*>())] =
+            of({Op::branch, Op::branch});
     }
 
     for (Instruction& instruction : instructions(function)) {
-        if (callee_name(instruction) == iteration_marker && cast<Constant>(instruction.getOperand(3))->isOneValue())
-            for (const Op op : loop_overhead) ++charges[&instruction].ops[op];
+        if (callee_name(instruction) == iteration_marker && cast<Constant>(instruction.getOperand(4))->isOneValue())
+            add_counts(charges[&instruction].ops, of({Op::fxadd, branch_compare, Op::branch}).ops);
         if (!needs.includes(instruction)) continue;
+        if (auto* call = dyn_cast<CallBase>(&instruction); call != nullptr && reads_clock(*call))
+            hooks.note(*call, "reading the processor's own counter is not counted");
 
         if (const auto* phi = dyn_cast<PHINode>(&instruction)) {
             // Setting a float variable to a constant.
@@ -247,9 +293,9 @@ Charges charge_instructions(Function& function, Hooks& hooks) {
         } else if (const auto charge = price(instruction, loops)) {
             if (charge->ops == OpCounts{}) continue;
             add_counts(charges[&instruction].ops, charge->ops, lanes(instruction));
-            charges[&instruction].bytes = charge->bytes;
+            if (auto* call = dyn_cast<CallBase>(&instruction)) measure(*call, charges[&instruction], hooks);
         } else {
-            const StringRef name = callee(instruction) != nullptr ? callee_name(instruction)
+            const StringRef name = callee(instruction) != nullptr ? callee(instruction)->getName()
                                    : isa<CallBase>(instruction)   ? "asm"
                                                                   : instruction.getOpcodeName();
             hooks.refuse(instruction, SiteKind::refused_if_counted,

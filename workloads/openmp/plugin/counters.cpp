@@ -11,9 +11,8 @@ namespace spansim::openmp {
 namespace {
 
 using namespace llvm;
-using FunctionSet = DenseSet<const Function*>;
 
-bool is_priced(const Function& function) { return function.isDeclaration() && library_price(function.getName()); }
+bool is_priced(const Function& function) { return function.isDeclaration() && library_price(name_of(function)); }
 
 /// Whether an instruction may call something, other than a priced function or one of `exempt`.
 bool calls_out(const Instruction& instruction, const FunctionSet& exempt) {
@@ -21,8 +20,9 @@ bool calls_out(const Instruction& instruction, const FunctionSet& exempt) {
     if (call == nullptr || call->isInlineAsm()) return false;
     const Function* function = callee(instruction);
     if (function == nullptr) return true;
+    if (function->getName() == "qsort") return true;  // It calls back.
     return !function->isIntrinsic() && !is_priced(*function) && !exempt.contains(function) &&
-           !function->getName().startswith(index_marker) && function->getName() != "__spansim_note";
+           !is_named(*function, {index_marker, "__spansim_note", "__spansim_bytes_"});
 }
 
 /// The functions that always come back with the counts unread: they reach no hook, no exit and no throw.
@@ -30,13 +30,9 @@ FunctionSet quiet_functions(const Module& module) {
     FunctionSet quiet;
     for (const Function& function : module)
         if (!function.isDeclaration() && !function.isInterposable()) quiet.insert(&function);
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (const Function& function : module)
-            if (quiet.contains(&function) &&
-                any_of(instructions(function), [&](const Instruction& each) { return calls_out(each, quiet); }))
-                changed = quiet.erase(&function);
-    }
+    for (const Function* function :
+         functions_with(module, [&](const Instruction& instruction) { return calls_out(instruction, quiet); }))
+        quiet.erase(function);
     return quiet;
 }
 
@@ -58,10 +54,16 @@ public:
         for (const auto& [loop, local] : locals_) {
             if (local.iteration == nullptr)
                 local.tally.flush_at_exits(hooks_);
+            else if (local.tally.has_few_paths())
+                local.tally.report_paths(hooks_, local.iteration);
             else
                 local.tally.report_runs(hooks_, local.iteration);
         }
-        for (CallBase* iteration : iterations) iteration->eraseFromParent();
+        for (CallBase* iteration : iterations) {
+            Builder builder(iteration);
+            hooks_.call(builder, "next_iteration");
+            iteration->eraseFromParent();
+        }
     }
 
 private:
@@ -91,7 +93,8 @@ private:
             return hooks_.refuse(iteration, SiteKind::refused, "this worksharing loop could not be found");
         Builder builder(loop->getLoopPreheader()->getTerminator());
         hooks_.call(builder, "loop_begin",
-                    {iteration.getArgOperand(0), iteration.getArgOperand(1), iteration.getArgOperand(2)});
+                    {iteration.getArgOperand(0), iteration.getArgOperand(1), iteration.getArgOperand(2),
+                     iteration.getArgOperand(3)});
         // The preheader's branch may carry a charge, which belongs before the loop begins.
         if (const auto charge = charges_.lookup(&*builder.GetInsertPoint()); charge.ops != OpCounts{}) {
             charges_.erase(&*builder.GetInsertPoint());
@@ -143,7 +146,7 @@ private:
                 if (charge.bytes == nullptr)
                     stretch[counter] += charge.ops.values[op];
                 else
-                    count_words(instruction, charge, counter, local);
+                    count_units(instruction, charge, counter, local);
             }
             if (local == nullptr && !instruction.isTerminator() && calls_out(instruction, quiet_)) {
                 end_stretch();
@@ -153,11 +156,12 @@ private:
         end_stretch();
     }
 
-    void count_words(Instruction& call, const Charge& charge, Counter counter, Local* local) {
+    void count_units(Instruction& call, const Charge& charge, Counter counter, Local* local) {
         Builder builder(&call);
         Value* bytes = builder.CreateZExt(charge.bytes, builder.getInt64Ty());
-        Value* words = builder.CreateLShr(builder.CreateAdd(bytes, builder.getInt64(3)), 2);
-        Value* amount = builder.CreateMul(words, builder.getInt64(charge.ops.values[counter.second]));
+        Value* units = builder.CreateUDiv(builder.CreateAdd(bytes, builder.getInt64(charge.unit - 1)),
+                                          builder.getInt64(charge.unit));
+        Value* amount = builder.CreateMul(units, builder.getInt64(charge.ops.values[counter.second]));
         if (local == nullptr)
             add_to_counter(builder, hooks_, counter, amount);
         else
@@ -173,20 +177,30 @@ private:
     MapVector<Loop*, Local> locals_;
 };
 
-/// Lists the functions with no body and no price that are called, or whose address is taken.
+/// Lists the functions with no body and no price that are called, or whose address is taken, and has the
+/// calls timed where they might do real work.
 void list_uncounted(Function& function, Hooks& hooks) {
-    std::vector<std::pair<Instruction*, const Function*>> found;
+    std::vector<std::pair<Instruction*, Function*>> found;
     for (Instruction& instruction : instructions(function))
-        for (const Value* operand : instruction.operands()) {
-            const auto* used = dyn_cast<Function>(operand->stripPointerCasts());
+        for (Value* operand : instruction.operands()) {
+            auto* used = dyn_cast<Function>(operand->stripPointerCasts());
             if (used == nullptr || !used->isDeclaration() || used->isIntrinsic() || isa<PHINode>(instruction))
                 continue;
             const bool is_callee = used == callee(instruction);
             if (is_callee && (is_hook(instruction) || is_priced(*used))) continue;
-            if (!used->getName().startswith("__cxa_") && function.getSection() != ".text.startup")
+            if (!is_named(*used, {"__cxa_", "omp_"}) && function.getSection() != ".text.startup")
                 found.emplace_back(&instruction, used);
         }
-    for (const auto& [instruction, used] : found) hooks.list_uncounted(*instruction, *used);
+    for (const auto& [instruction, used] : found) {
+        hooks.list_uncounted(*instruction, *used);
+        if (used != callee(*instruction) || is_routine(name_of(*used)) || used->doesNotReturn() ||
+            used->hasFnAttribute(Attribute::ReturnsTwice) || is_named(*used, {"__ctype_", "__errno_"}))
+            continue;
+        Builder builder(instruction);
+        hooks.call(builder, "library_begin", {hooks.library_site(*used)});
+        builder.SetInsertPoint(after(*instruction));
+        hooks.call(builder, "library_end", {hooks.library_site(*used)});
+    }
 }
 
 }  // namespace
@@ -205,8 +219,8 @@ void insert_counters(Module& module, Hooks& hooks) {
     }
     // Every function now writes to memory, whatever its author promised.
     for (Function& function : module) {
-        if (function.isIntrinsic() || is_priced(function) || function.getName().startswith("__spansim_")) continue;
-        for (const auto promise : {Attribute::ReadNone, Attribute::ReadOnly}) {
+        if (function.isIntrinsic() || is_priced(function) || is_named(function, {"__spansim_"})) continue;
+        for (const auto promise : memory_promises) {
             function.removeFnAttr(promise);
             for (User* user : function.users())
                 if (auto* call = dyn_cast<CallBase>(user)) call->removeFnAttr(promise);

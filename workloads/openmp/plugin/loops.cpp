@@ -1,4 +1,4 @@
-// Worksharing loops. clang's names for its blocks and variables are what identifies their parts.
+// Worksharing loops and sections.
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -12,19 +12,15 @@ namespace {
 
 using namespace llvm;
 
-bool is_named(const Value& value, std::initializer_list<StringRef> prefixes) {
-    return any_of(prefixes, [&](StringRef prefix) { return value.getName().startswith(prefix); });
-}
-
 /// The blocks named `prefix` that are the first such on some path from a loop's set-up to its end.
-std::vector<BasicBlock*> first_blocks(BasicBlock* from, StringRef prefix) {
+std::vector<BasicBlock*> first_blocks(BasicBlock* from, std::string_view prefix) {
     std::vector<BasicBlock*> found;
     SmallPtrSet<BasicBlock*, 16> seen;
     for (std::vector<BasicBlock*> open(succ_begin(from), succ_end(from)); !open.empty();) {
         BasicBlock* block = open.back();
         open.pop_back();
         if (!seen.insert(block).second || is_named(*block, {"omp.dispatch.end", "omp.loop.exit"})) continue;
-        if (block->getName().startswith(prefix))
+        if (is_named(*block, {prefix}))
             found.push_back(block);
         else
             open.insert(open.end(), succ_begin(block), succ_end(block));
@@ -32,39 +28,100 @@ std::vector<BasicBlock*> first_blocks(BasicBlock* from, StringRef prefix) {
     return found;
 }
 
-struct Clause {
-    Schedule schedule;
-    const char* refused = nullptr;  ///< its name, if no policy of the scheduler deals out iterations as it does
+/// A call that sets a worksharing loop up. Iterations are numbered from 0.
+struct SetUp {
+    explicit SetUp(CallBase& set_up) : call(set_up) {}
+
+    /// __kmpc_for_static_init(location, thread, schedule, &is last, &lower, &upper, &stride, step, chunk), or else
+    /// __kmpc_dispatch_init(location, thread, schedule, lower, upper, step, chunk).
+    bool is_static() const { return callee_name(call).starts_with("__kmpc_for_static"); }
+    /// libomp's sched_type, less the modifiers in its high bits.
+    std::uint64_t code() const { return cast<ConstantInt>(call.getArgOperand(2))->getZExtValue() & 0xff; }
+    bool is_ordered() const { return code() >= 65 && code() <= 70; }
+    /// There is one team, so `distribute` is an ordinary loop.
+    bool distributes() const { return code() == 91 || code() == 92; }
+    Value* chunk() const { return call.getArgOperand(call.arg_size() - 1); }
+
+    Schedule schedule() const {
+        if (is_named(*call.getArgOperand(3), {".omp.sections."})) return Schedule::sections;
+        switch (is_ordered() ? code() - 32 : code()) {
+            case 33:
+            case 45: return Schedule::cyclic;
+            case 34: return Schedule::blocks;
+            case 35: return Schedule::dynamic;
+            case 36:
+            case 46: return Schedule::guided;
+            default: return Schedule::machine;
+        }
+    }
+
+    Value* last_iteration() const {
+        Builder builder(&call);
+        Value* last =
+            is_static() ? builder.CreateLoad(chunk()->getType(), call.getArgOperand(5)) : call.getArgOperand(4);
+        return builder.CreateIntCast(last, builder.getInt64Ty(), !callee_name(call).ends_with('u'));
+    }
+
+    /// __kmpc_dispatch_next(location, thread, &is last, &lower, &upper, &stride)
+    CallBase& next_chunk() const {
+        return cast<CallBase>(*find_if(*call.getParent()->getSingleSuccessor(), [](const Instruction& instruction) {
+            return callee_name(instruction).starts_with("__kmpc_dispatch_next");
+        }));
+    }
+
+    /// A loop has two if a clause of `simd` chooses between them.
+    std::vector<BasicBlock*> headers() const { return first_blocks(call.getParent(), "omp.inner.for.cond"); }
+
+    CallBase& call;
 };
 
-/// From libomp's sched_type, whose high bits are modifiers.
-Clause schedule_clause(const Value* code) {
-    switch (cast<ConstantInt>(code)->getZExtValue() & 0xff) {
-        case 34: return {Schedule::blocks};
-        case 35: return {Schedule::chunks};
-        case 33:
-        case 45: return {Schedule::chunks, "schedule(static, n)"};
-        case 36: return {Schedule::chunks, "schedule(guided)"};
-        default: return {Schedule::machine};
-    }
+std::vector<SetUp> set_ups(Function& function) {
+    std::vector<SetUp> found;
+    for (const char* prefix : {"__kmpc_for_static_init", "__kmpc_dispatch_init"})
+        for (CallBase* call : calls_to(function, prefix)) found.emplace_back(*call);
+    return found;
 }
 
-/// Hands the whole range to the one thread, as its only chunk.
-void take_whole_range(CallBase& set_up, bool is_static) {
-    Builder builder(&set_up);
-    if (is_static) {
-        // (location, thread, schedule, &is last, &lower, &upper, ...): the bounds already hold the whole range.
-        builder.CreateStore(builder.getInt32(1), set_up.getArgOperand(3));
+/// Hands the whole range to the one thread, as its only chunk. A static loop's bounds already hold it.
+void take_whole_range(const SetUp& set_up) {
+    Builder builder(&set_up.call);
+    if (set_up.is_static()) {
+        builder.CreateStore(builder.getInt32(1), set_up.call.getArgOperand(3));
+        Value* count = builder.CreateAdd(set_up.last_iteration(), builder.getInt64(1));
+        if (set_up.distributes())
+            builder.CreateStore(builder.CreateTrunc(count, set_up.chunk()->getType()),
+                                set_up.call.getArgOperand(6));
         return;
     }
-    // (location, thread, schedule, lower, upper, ...), then next(location, thread, &is last, &lower, &upper, ...)
-    for (Instruction& next : *set_up.getParent()->getSingleSuccessor()) {
-        if (!callee_name(next).startswith("__kmpc_dispatch_next")) continue;
-        builder.CreateStore(builder.getInt32(1), next.getOperand(2));
-        builder.CreateStore(set_up.getArgOperand(3), next.getOperand(3));
-        builder.CreateStore(set_up.getArgOperand(4), next.getOperand(4));
-        return remove_call(cast<CallBase>(next), 1);
-    }
+    CallBase& next = set_up.next_chunk();
+    builder.CreateStore(builder.getInt32(1), next.getArgOperand(2));
+    builder.CreateStore(set_up.call.getArgOperand(3), next.getArgOperand(3));
+    builder.CreateStore(set_up.call.getArgOperand(4), next.getArgOperand(4));
+    remove_call(next, 1);
+}
+
+void ask_for_chunks(const SetUp& set_up, Hooks& hooks) {
+    Builder builder(&set_up.call);
+    hooks.call(builder, "share_begin",
+               {builder.getInt64(static_cast<std::uint64_t>(set_up.schedule())), set_up.chunk(),
+                set_up.last_iteration(), builder.getInt64(set_up.is_ordered())});
+    CallBase& asker = set_up.is_static() ? set_up.call : set_up.next_chunk();
+    builder.SetInsertPoint(&asker);
+    Type* word = builder.getInt64Ty();
+    Value* chunk = local_variable(*asker.getFunction(), ArrayType::get(word, sizeof(Chunk) / sizeof(std::int64_t)));
+    hooks.call(builder, "next_chunk", {chunk});
+    const auto field = [&](std::size_t offset, Type* type) {
+        LoadInst* value = builder.CreateLoad(word, field_at(builder, chunk, offset, word));
+        tag_as_scaffold(*value);
+        return builder.CreateTrunc(value, type);
+    };
+    unsigned argument = set_up.is_static() ? 3 : 2;
+    builder.CreateStore(field(offsetof(Chunk, is_last), builder.getInt32Ty()), asker.getArgOperand(argument));
+    for (const std::size_t offset : {offsetof(Chunk, lower), offsetof(Chunk, upper), offsetof(Chunk, stride)})
+        builder.CreateStore(field(offset, set_up.chunk()->getType()), asker.getArgOperand(++argument));
+    if (set_up.is_static()) return;
+    asker.replaceAllUsesWith(field(offsetof(Chunk, exists), asker.getType()));
+    remove_call(asker);
 }
 
 /// Ends the loop over chunks, if there is one, after its first.
@@ -83,45 +140,32 @@ bool scans(const Loop& loop) {
     return any_of(loop.blocks(), [](const BasicBlock* block) { return is_named(*block, {"omp.inscan."}); });
 }
 
-void lower_loop(CallBase& set_up, Hooks& hooks) {
-    const bool is_static = callee_name(set_up).contains("static");
-    const auto headers = first_blocks(set_up.getParent(), "omp.inner.for.cond");
-    const DominatorTree dominators(*set_up.getFunction());
-    const LoopInfo loops(dominators);
-    const auto is_loop = [&](const BasicBlock* header) {
-        return loops.isLoopHeader(header) && loops.getLoopFor(header)->getLoopLatch() != nullptr;
-    };
-    if (headers.empty() || !all_of(headers, is_loop))
-        hooks.refuse(set_up, SiteKind::refused, "the iterations of this worksharing loop could not be found");
+const Loop* loop_at(const BasicBlock* header, const LoopInfo& loops) {
+    const Loop* loop = loops.isLoopHeader(header) ? loops.getLoopFor(header) : nullptr;
+    return loop != nullptr && loop->getLoopLatch() != nullptr ? loop : nullptr;
+}
 
-    if (any_of(headers,
-               [&](const BasicBlock* header) { return is_loop(header) && scans(*loops.getLoopFor(header)); }))
-        hooks.refuse(set_up, SiteKind::refused, "`scan` is not supported");
+void mark_iterations(const SetUp& set_up, const LoopInfo& loops, Hooks& hooks) {
+    const auto headers = set_up.headers();
+    if (headers.empty() || !all_of(headers, [&](const BasicBlock* header) { return loop_at(header, loops); }))
+        return hooks.refuse(set_up.call, SiteKind::refused,
+                            "the iterations of this worksharing loop could not be found");
 
-    Clause clause = schedule_clause(set_up.getArgOperand(2));
-    if (clause.refused != nullptr)
-        hooks.refuse(set_up, SiteKind::refused_if_counted_in_team,
-                     Twine("`") + clause.refused +
-                         "` cannot be timed, since the scheduler has no such policy; write `schedule(static)`, "
-                         "`schedule(dynamic, n)` or `schedule(runtime)`");
-    Constant* site = hooks.construct_site(set_up);
-    for (const BasicBlock* header : make_filter_range(headers, is_loop)) {
-        const Loop& loop = *loops.getLoopFor(header);
-        const bool sections = is_named(*cast<LoadInst>(header->front()).getPointerOperand(), {".omp.sections."});
-        if (sections) clause.schedule = Schedule::chunks;
+    Constant* site = hooks.construct_site(set_up.call);
+    for (const BasicBlock* header : headers) {
+        const Loop& loop = *loop_at(header, loops);
+        if (scans(loop)) hooks.refuse(set_up.call, SiteKind::refused, "`scan` is not supported");
         Builder builder(&loop.getLoopLatch()->front());
-        builder.SetCurrentDebugLocation(set_up.getDebugLoc());
-        Function* hook =
-            callee(*hooks.call(builder, "iteration_marker",
-                               {site, builder.getInt64(static_cast<std::uint64_t>(clause.schedule)),
-                                set_up.getArgOperand(set_up.arg_size() - 1), builder.getInt64(!sections)}));
+        builder.SetCurrentDebugLocation(set_up.call.getDebugLoc());
+        Function* hook = callee(
+            *hooks.call(builder, "iteration_marker",
+                        {site, builder.getInt64(static_cast<std::uint64_t>(set_up.schedule())),
+                         Builder(&set_up.call).CreateSExt(set_up.chunk(), builder.getInt64Ty()),
+                         set_up.last_iteration(), builder.getInt64(set_up.schedule() != Schedule::sections)}));
         // What no iteration changes may be hoisted past it, as each thread would hoist it.
         hook->setOnlyAccessesInaccessibleMemory();
         hook->setWillReturn();
-        leave_after_one_chunk(loop);
     }
-    take_whole_range(set_up, is_static);
-    remove_call(set_up);
 }
 
 /// The end of the integer arithmetic that starts from a value, each step of which has one user.
@@ -143,21 +187,32 @@ void mark_indices(Function& function) {
         Type* type = index->getType();
         FunctionCallee marker = function.getParent()->getOrInsertFunction(
             index_marker + std::to_string(type->getIntegerBitWidth()), type, type);
-        for (const auto attribute : {Attribute::ReadNone, Attribute::NoUnwind, Attribute::WillReturn})
+        cast<Function>(marker.getCallee())->setDoesNotAccessMemory();
+        for (const auto attribute : {Attribute::NoUnwind, Attribute::WillReturn})
             cast<Function>(marker.getCallee())->addFnAttr(attribute);
         CallInst* marked = Builder(index->getNextNode()).CreateCall(marker, {index});
         index->replaceUsesWithIf(marked, [&](const Use& use) { return use.getUser() != marked; });
     }
 }
 
+/// Whether a branch is clang's test that a chunk ends no later than its loop.
+bool clamps_chunk(const Instruction& instruction) {
+    const auto* branch = dyn_cast<BranchInst>(&instruction);
+    const auto* test =
+        branch != nullptr && branch->isConditional() ? dyn_cast<ICmpInst>(branch->getCondition()) : nullptr;
+    const auto* bound = test != nullptr ? dyn_cast<LoadInst>(test->getOperand(0)) : nullptr;
+    return bound != nullptr &&
+           is_named(*bound->getPointerOperand(), {".omp.ub", ".omp.comb.ub", ".omp.sections.ub"});
+}
+
 bool is_scaffold(const Instruction& instruction) {
+    if (clamps_chunk(instruction)) return true;
     if (const auto* store = dyn_cast<StoreInst>(&instruction))
-        return is_named(*getUnderlyingObject(store->getPointerOperand()), {".dep.arr"}) ||
-               is_named(*store->getParent(), {"omp.arrayinit."});
+        return is_named(*getUnderlyingObject(store->getPointerOperand()), {".dep.arr", ".rd_input"});
     if (isa<SwitchInst>(instruction) && is_named(*instruction.getOperand(0), {"cleanup.dest"})) return true;
     return instruction.isTerminator() && any_of(successors(&instruction), [](const BasicBlock* next) {
-               return is_named(*next, {"omp.precond.", "omp.dispatch.", "omp.inner.for.body", "omp.arrayinit.",
-                                       ".omp.sections.case", ".omp.lastprivate.", "copyin.not.master"});
+               return is_named(*next, {"omp.precond.", "omp.dispatch.", "omp.inner.for.body", "taskloop.if.",
+                                       "copyin.not.master", ".cancel.", ".omp.sections.case", ".omp.lastprivate."});
            });
 }
 
@@ -217,24 +272,38 @@ void split_into_rows(Loop& loop, PHINode& counter) {
 }  // namespace
 
 const Loop* worksharing_loop(const BasicBlock& block, const LoopInfo& loops) {
-    const auto is_hook = [](const Instruction& instruction) {
+    const auto ends_iteration = [](const Instruction& instruction) {
         return callee_name(instruction) == iteration_marker;
     };
     for (const Loop* loop = loops.getLoopFor(&block); loop != nullptr; loop = loop->getParentLoop())
         for (const BasicBlock* member : loop->blocks())
-            if (loops.getLoopFor(member) == loop && any_of(*member, is_hook)) return loop;
+            if (loops.getLoopFor(member) == loop && any_of(*member, ends_iteration)) return loop;
     return nullptr;
 }
 
-void lower_loops(Function& function, Hooks& hooks) {
-    for (const char* prefix : {"__kmpc_for_static_init", "__kmpc_dispatch_init"})
-        for (CallBase* set_up : calls_to(function, prefix)) lower_loop(*set_up, hooks);
-    mark_indices(function);
+void mark_loops(Function& function, Hooks& hooks) {
     const DominatorTree dominators(function);
     const LoopInfo loops(dominators);
+    for (const SetUp& set_up : set_ups(function))
+        if (!set_up.distributes()) mark_iterations(set_up, loops, hooks);
+    mark_indices(function);
     for (Instruction& instruction : instructions(function))
-        if (is_scaffold(instruction) && !is_simd_test(instruction, loops))
-            instruction.setMetadata(scaffold_tag, MDNode::get(function.getContext(), {}));
+        if (is_scaffold(instruction) && !is_simd_test(instruction, loops)) tag_as_scaffold(instruction);
+}
+
+void lower_loops(Function& function, Hooks& hooks, bool whole) {
+    for (const SetUp& set_up : set_ups(function)) {
+        if (whole || set_up.distributes()) {
+            const DominatorTree dominators(function);
+            const LoopInfo loops(dominators);
+            for (const BasicBlock* header : set_up.headers())
+                if (const Loop* loop = loop_at(header, loops)) leave_after_one_chunk(*loop);
+            take_whole_range(set_up);
+        } else {
+            ask_for_chunks(set_up, hooks);
+        }
+        remove_call(set_up.call);
+    }
 }
 
 void restore_loop_nests(Function& function) {

@@ -1,13 +1,13 @@
-// A pass for clang 14 that runs before any other, and makes a program count its own operations.
+// A pass for clang that runs before any other, and makes a program count its own operations.
 
 #include <llvm/IR/Verifier.h>
 #include <llvm/Passes/PassBuilder.h>
-#include <llvm/Passes/PassPlugin.h>
 #include <llvm/Transforms/Utils/CallPromotionUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/EscapeEnumerator.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "workloads/openmp/plugin/markers.hpp"
 #include "workloads/openmp/plugin/stages.hpp"
 
 namespace spansim::openmp {
@@ -17,18 +17,48 @@ using namespace llvm;
 
 // These lists are part of the cost model. They put variables in registers, inline and hoist, as one does when
 // counting by hand, but merge, unroll and vectorise nothing.
-constexpr const char* construct_passes = "function(sroa),always-inline,function(sroa,instsimplify)";
+// `registers` is sroa: see RegistersPass.
+constexpr const char* construct_passes = "function(registers),always-inline,function(registers,instsimplify)";
 constexpr const char* inlining_passes =
-    "always-inline,function(sroa),cgscc(inline,function(sroa,instsimplify)),elim-avail-extern,globaldce";
+    "always-inline,function(registers),cgscc(inline,function(registers,instsimplify)),elim-avail-extern,globaldce";
 constexpr const char* loop_passes =
     "function(instsimplify,loop-mssa(licm),loop(loop-rotate),instsimplify,loop-mssa(licm),instsimplify,loop-"
     "simplify)";
 
-std::vector<Function*> definitions(Module& module) {
-    std::vector<Function*> functions;
-    for (Function& function : module)
-        if (!function.isDeclaration()) functions.push_back(&function);
-    return functions;
+/// Runs sroa as if there were no markers. Each round may show that more of them are on local variables.
+struct RegistersPass : PassInfoMixin<RegistersPass> {
+    explicit RegistersPass(PassBuilder& passes) { cantFail(passes.parsePassPipeline(sroa, "sroa")); }
+
+    PreservedAnalyses run(Function& function, FunctionAnalysisManager& analyses) {
+        detach_markers(function);
+        do {
+            analyses.invalidate(function, PreservedAnalyses::none());
+            sroa.run(function, analyses);
+        } while (detach_markers(function));
+        return PreservedAnalyses::none();
+    }
+
+    FunctionPassManager sroa;
+};
+
+std::string_view setting(const char* variable) {
+    const char* value = std::getenv(variable);
+    return value == nullptr ? "" : value;
+}
+
+/// The exit status of `void main` is whatever was left in a register. Makes it 0.
+void give_main_a_status(Function& main, Hooks& hooks) {
+    Builder builder(main.getContext());
+    Function* wrapper =
+        Function::Create(FunctionType::get(builder.getInt32Ty(), main.getFunctionType()->params(), false),
+                         GlobalValue::ExternalLinkage, "", main.getParent());
+    wrapper->takeName(&main);
+    main.setLinkage(GlobalValue::InternalLinkage);
+    hooks.note(*main.getEntryBlock().getTerminator(),
+               "`main` returns no value, so its exit status is taken to be 0");
+    builder.SetInsertPoint(BasicBlock::Create(main.getContext(), "", wrapper));
+    builder.CreateCall(&main, SmallVector<Value*>(make_pointer_range(wrapper->args())));
+    builder.CreateRet(builder.getInt32(0));
 }
 
 /// Turns counting on for as long as a function runs.
@@ -52,9 +82,9 @@ void count_only(Function& function, Hooks& hooks) {
     while (Builder* exit = exits.Next()) hooks.call(*exit, "only_end");
 }
 
-bool is_named(const Function& function, StringRef wanted) {
+bool has_source_name(const Function& function, std::string_view wanted) {
     const std::string name = source_name(function);
-    return name == wanted || StringRef(name).endswith(("::" + wanted).str());
+    return (!wanted.empty() && name == wanted) || name.ends_with("::" + std::string(wanted));
 }
 
 /// A task finds its private variables through a function that it calls by a cast, which stops it being inlined.
@@ -81,15 +111,21 @@ struct CountingPass : PassInfoMixin<CountingPass> {
             manager.run(module, analyses);
         };
         Hooks hooks(module);
-        const char* only = std::getenv(only_variable);
-        for (Function* function : definitions(module)) lower_loops(*function, hooks);
-        for (Function* function : definitions(module)) guard_reductions(*function, hooks);
+        const bool checks_races = setting(check_variable) == "1";
+        std::vector<AccessSource> accesses;
         for (Function* function : definitions(module)) {
-            lower_constructs(*function, hooks);
+            mark_accesses(*function, accesses);
+            mark_loops(*function, hooks);
+        }
+        const Teams teams = choose_teams(module, hooks);
+        for (Function* function : definitions(module))
+            lower_loops(*function, hooks, teams.is_one_for_all(*function));
+        for (Function* function : definitions(module)) {
+            lower_constructs(*function, hooks, teams);
             fold_constant_branches(*function);
         }
         for (Function* function : definitions(module))
-            if (only != nullptr && is_named(*function, only)) count_only(*function, hooks);
+            if (has_source_name(*function, setting(only_variable))) count_only(*function, hooks);
         hooks.keep_sites();
 
         run_passes(construct_passes);
@@ -101,9 +137,20 @@ struct CountingPass : PassInfoMixin<CountingPass> {
         }
         run_passes(loop_passes);
 
-        for (Function* function : definitions(module)) guard_hazards(*function, hooks);
+        watch_threads(module, hooks, teams);
+        if (checks_races) drop_safe_markers(module, setting(links_variable).empty());
         insert_counters(module, hooks);
-        for (Function* function : definitions(module)) restore_loop_nests(*function);
+        for (Function* function : definitions(module)) {
+            restore_loop_nests(*function);
+            if (!checks_races) remove_markers(*function);
+        }
+        if (checks_races)
+            insert_checks(module, hooks, accesses,
+                          analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager());
+        for (Function* function : definitions(module)) copy_thread_locals(*function, hooks, checks_races);
+        if (Function* main = module.getFunction("main");
+            main != nullptr && !main->empty() && main->getReturnType()->isVoidTy())
+            give_main_a_status(*main, hooks);
         hooks.keep_sites();
         if (verifyModule(module, &errs())) module.getContext().emitError("spansim could not instrument this file");
         return PreservedAnalyses::none();
@@ -117,6 +164,11 @@ struct CountingPass : PassInfoMixin<CountingPass> {
 
 extern "C" llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
     return {LLVM_PLUGIN_API_VERSION, "spansim", "1", [](llvm::PassBuilder& passes) {
+                passes.registerPipelineParsingCallback(
+                    [&passes](llvm::StringRef name, llvm::FunctionPassManager& manager, auto) {
+                        if (name == "registers") manager.addPass(spansim::openmp::RegistersPass(passes));
+                        return name == "registers";
+                    });
                 passes.registerPipelineStartEPCallback(
                     [&passes](llvm::ModulePassManager& manager, llvm::OptimizationLevel) {
                         manager.addPass(spansim::openmp::CountingPass(passes));

@@ -18,6 +18,17 @@ Value* element(Builder& builder, Value* counts, unsigned op) {
     return builder.CreateConstInBoundsGEP1_32(builder.getInt64Ty(), counts, op);
 }
 
+/// Calls a hook that only reads its arguments, so that the optimiser can keep the program's values in registers.
+void call_unseen(Builder& builder, Hooks& hooks, StringRef name, ArrayRef<Value*> arguments) {
+    Function* hook = callee(*hooks.call(builder, name, arguments));
+    hook->setOnlyAccessesInaccessibleMemOrArgMem();
+    for (Argument& argument : hook->args()) {
+        if (!argument.getType()->isPointerTy()) continue;
+        argument.addAttr(no_capture(hook->getContext()));
+        argument.addAttr(Attribute::ReadOnly);
+    }
+}
+
 }  // namespace
 
 void add_to_counter(Builder& builder, Hooks& hooks, Counter counter, Value* amount) {
@@ -85,7 +96,7 @@ void Tally::report_runs(Hooks& hooks, Instruction* end) const {
     Builder builder(loop_->getLoopPreheader()->getTerminator());
     Type* word = builder.getInt64Ty();
     Value* reported = builder.CreatePointerCast(
-        local_variable(*end->getFunction(), ArrayType::get(word, op_table.size())), word->getPointerTo());
+        local_variable(*end->getFunction(), ArrayType::get(word, op_table.size())), pointer_to(word));
     builder.CreateMemSet(reported, builder.getInt8(0), sizeof(OpCounts), Align(alignof(OpCounts)));
     AllocaInst* length = zeroed_local();
     std::vector<Variable> run = variables_;
@@ -95,10 +106,7 @@ void Tally::report_runs(Hooks& hooks, Instruction* end) const {
         builder.SetInsertPoint(before);
         for (const auto& [counter, sum] : totals(builder, run))
             builder.CreateStore(sum, element(builder, reported, counter.second));
-        Function* hook = callee(*hooks.call(builder, "equal_iterations", {reported, load(builder, length)}));
-        hook->setOnlyAccessesInaccessibleMemOrArgMem();
-        hook->addParamAttr(0, Attribute::NoCapture);
-        hook->addParamAttr(0, Attribute::ReadOnly);
+        call_unseen(builder, hooks, "equal_iterations", {reported, load(builder, length)});
         builder.CreateStore(builder.getInt64(0), length);
     };
     for (Instruction* exit : exits_of(*loop_)) report(exit);
@@ -117,6 +125,49 @@ void Tally::report_runs(Hooks& hooks, Instruction* end) const {
     builder.SetInsertPoint(end);
     for (const Variable& variable : variables_) builder.CreateStore(builder.getInt64(0), variable.address);
     add_at(builder, length, builder.getInt64(1));
+}
+
+bool Tally::has_few_paths() const {
+    return by_block_ && by_counter_.empty() && !variables_.empty() && loop_->isInnermost();
+}
+
+void Tally::report_paths(Hooks& hooks, Instruction* end) const {
+    Function& function = *end->getFunction();
+    std::vector<std::uint64_t> costs((variables_.size() + 1) * op_table.size());
+    for (std::size_t row = 0; row <= variables_.size(); ++row)
+        for (const auto& [counter, amount] : row == 0 ? fixed_ : variables_[row - 1].weights)
+            costs[row * op_table.size() + counter.second] = amount;
+    Constant* values = ConstantDataArray::get(function.getContext(), costs);
+    auto* table =
+        new GlobalVariable(*function.getParent(), values->getType(), true, GlobalValue::InternalLinkage, values);
+
+    Builder builder(end);
+    // One buffer serves the whole file: such a loop makes no call, so no other starts before it ends.
+    Type* buffer_type = ArrayType::get(builder.getInt8Ty(), most_paths);
+    auto* buffer = cast<GlobalVariable>(function.getParent()->getOrInsertGlobal("spansim.paths", buffer_type));
+    buffer->setLinkage(GlobalValue::InternalLinkage);
+    buffer->setInitializer(Constant::getNullValue(buffer_type));
+    AllocaInst* length = zeroed_local();
+    const auto report = [&](Instruction* before) {
+        builder.SetInsertPoint(before);
+        call_unseen(builder, hooks, "paths",
+                    {table, builder.getInt64(variables_.size()), buffer, load(builder, length)});
+        builder.CreateStore(builder.getInt64(0), length);
+    };
+    for (Instruction* exit : exits_of(*loop_)) report(exit);
+
+    builder.SetInsertPoint(end);
+    Value* path = builder.getInt64(0);
+    for (std::size_t bit = 0; bit < variables_.size(); ++bit) {
+        path = builder.CreateOr(builder.CreateShl(load(builder, variables_[bit].address), bit), path);
+        builder.CreateStore(builder.getInt64(0), variables_[bit].address);
+    }
+    builder.CreateStore(
+        builder.CreateTrunc(path, builder.getInt8Ty()),
+        builder.CreateInBoundsGEP(buffer_type, buffer, {builder.getInt64(0), load(builder, length)}));
+    add_at(builder, length, builder.getInt64(1));
+    report(SplitBlockAndInsertIfThen(builder.CreateICmpEQ(load(builder, length), builder.getInt64(most_paths)), end,
+                                     false));
 }
 
 }  // namespace spansim::openmp

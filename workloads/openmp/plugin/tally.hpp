@@ -38,6 +38,12 @@ public:
     /// the run-time only when a run of equal iterations is over. It adds blocks that `loop` does not list.
     void report_runs(Hooks& hooks, llvm::Instruction* end) const;
 
+    /// Whether a worksharing loop's iterations differ, but only in which of a few blocks they run once.
+    bool has_few_paths() const;
+    /// In place of `report_runs`, which would mispredict a branch wherever such iterations differ at random: writes
+    /// a byte for each iteration's path, and calls the run-time when it has `most_paths` of them.
+    void report_paths(Hooks& hooks, llvm::Instruction* end) const;
+
 private:
     struct Variable {
         llvm::AllocaInst* address;
