@@ -39,6 +39,7 @@ TEST_CASE("saved by 0.1.0: where a machine means more now, check gives the optio
         folder.write("revised.toml", suite);
         const Finished finished = folder.run(check);
         CHECK_MESSAGE(finished.status == 0, advice, finished.out);
+        CHECK(finished.err == "");
     }
 }
 

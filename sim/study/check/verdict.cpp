@@ -10,12 +10,18 @@
 namespace spansim {
 namespace {
 
+/// Settings that act only on fused multiply-adds or off-chip memory. A release that lacked them had neither.
+bool is_new_and_inert(const std::string& key, const Record& before) {
+    return !before.machine.contains(key) &&
+           (key == "latency.fpfma" || key == "memory.line" || key == "memory.ways" || key.starts_with("offchip."));
+}
+
 /// The options that would undo what a new release did to a case's machine: a revised preset or default, or
 /// off-chip memory where the record's release had none.
 std::string options_to_restore(const Comparison& comparison, const Record& before, const Record& now) {
     std::string options;
     for (const ChangedSetting& change : comparison.machine_changes)
-        if (find_setting(change.key) != nullptr)
+        if (find_setting(change.key) != nullptr && !is_new_and_inert(change.key, before))
             options += " --set " +
                        for_shell(change.key + "=" + (change.before.empty() ? "none" : as_typed(change.before)));
     if (!before.costs && now.costs && !now.costs->fits) options += " --set memory.size=0";
