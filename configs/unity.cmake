@@ -2,6 +2,24 @@
 # folder are compiled as one. Names in unnamed namespaces must then differ between the files of a folder.
 option(SPANSIM_UNITY "Compile the source files of each folder as one; OFF rebuilds less after a small edit" ON)
 
+# For the same reason, the folders that one of these patterns matches are compiled together. Not so under ccache,
+# which gains from smaller pieces.
+set(spansim_joined_folders
+    "isa(/(analysis|build|code|record|support))?"
+    "isa/execute.*"
+    "sim(/(core|engine|lower|memory|schedule|stream))?"
+    "sim/(machine|report|study|study/sweep)"
+    "sim/(cli|report/html|study/check)"
+    "workloads(/mnist)?"
+    "workloads/nn/.*"
+    "tests/sim/(core|engine|lower|memory|rtl|schedule)"
+    "tests/sim(/(report|study|sweep))?"
+    "tests/workloads/(cnn|nn|onnx)"
+    "tests/workloads/(data|graph|openmp)")
+if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES ccache)
+    set(spansim_joined_folders)
+endif()
+
 # spansim_unity(TARGET [FILE...]): the files named are compiled by themselves.
 function(spansim_unity target)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ${SPANSIM_UNITY} UNITY_BUILD_MODE GROUP)
@@ -11,7 +29,10 @@ function(spansim_unity target)
         cmake_path(GET source FILENAME name)
         cmake_path(GET source PARENT_PATH folder)
         cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
-        string(REPLACE "/" "_" group ${folder})
+        foreach(pattern IN LISTS spansim_joined_folders)
+            string(REGEX REPLACE "^${pattern}$" "${pattern}" folder "${folder}")
+        endforeach()
+        string(REGEX REPLACE "[^a-z]+" "_" group "${folder}")
         if(NOT name IN_LIST ARGN)
             set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
         endif()

@@ -8,7 +8,7 @@ namespace {
 
 Recording recorded(std::string_view text) { return test::recording_of(graph_file::read_dot, text); }
 std::string read(std::string_view text) { return test::sketch(recorded(text)); }
-std::string refusal(std::string_view text) { return test::refusal_of(graph_file::read_dot, text); }
+std::string dot_refusal(std::string_view text) { return test::refusal_of(graph_file::read_dot, text); }
 
 }  // namespace
 
@@ -79,7 +79,7 @@ TEST_CASE("DOT from tools that write other costs, or none") {
     CHECK_CONTAINS(notes(snakemake), "each task costs 1 cycle");
     CHECK(read(R"(digraph Taskflow { subgraph cluster_p0x7f { label="Taskflow: x";
         p0x1[label="A" ]; p0x1 -> p0x2; p0x2[label="B" ]; } })") == "A:1 B:1<A");
-    CHECK_CONTAINS(refusal("digraph Taskflow { p0x1 [shape=diamond]; p0x1 -> p0x2 }"), "a condition task");
+    CHECK_CONTAINS(dot_refusal("digraph Taskflow { p0x1 [shape=diamond]; p0x1 -> p0x2 }"), "a condition task");
     CHECK(read(R"(digraph { graph [rankdir=BT]; -71 [label=inc shape=circle]; 8 [label="" shape=box];
         -71 -> 8; 95 [label=add shape=circle]; 8 -> 95 })") == "inc:1 8:0<inc add:1<8");
 }
@@ -121,23 +121,24 @@ TEST_CASE("a bad DOT file is refused with its line") {
         {"a [size=1]\nb [size=]\nc [size=1]\n}", "g:3: not DOT"},
         {"a [size=1]\nb [size=1]\n", "g:3: not DOT"},
         {"}", "g:1: found no nodes"}};
-    for (const auto& [body, message] : cases) CHECK_CONTAINS(refusal(std::string("digraph {\n") + body), message);
-    CHECK_CONTAINS(refusal("\ngraph { a -- b }"), "g:2: found an undirected graph");
-    CHECK_CONTAINS(refusal(""), "g:1: not DOT");
-    CHECK_CONTAINS(refusal("strict digraph { node [size=1]; b -> b }"), "found the cycle 'b' -> 'b'");
-    CHECK_CONTAINS(refusal("<?xml version=\"1.0\"?>\n<adag></adag>"), "found a Pegasus DAX workflow");
-    CHECK_CONTAINS(refusal(" {\"workflow\": {}}"), "found JSON");
+    for (const auto& [body, message] : cases)
+        CHECK_CONTAINS(dot_refusal(std::string("digraph {\n") + body), message);
+    CHECK_CONTAINS(dot_refusal("\ngraph { a -- b }"), "g:2: found an undirected graph");
+    CHECK_CONTAINS(dot_refusal(""), "g:1: not DOT");
+    CHECK_CONTAINS(dot_refusal("strict digraph { node [size=1]; b -> b }"), "found the cycle 'b' -> 'b'");
+    CHECK_CONTAINS(dot_refusal("<?xml version=\"1.0\"?>\n<adag></adag>"), "found a Pegasus DAX workflow");
+    CHECK_CONTAINS(dot_refusal(" {\"workflow\": {}}"), "found JSON");
 }
 
 TEST_CASE("DOT that would exhaust the stack or the memory is refused, and the next file is read") {
-    CHECK_CONTAINS(refusal("digraph " + std::string(10'000, '{')), "g:1: past the limits for DOT");
+    CHECK_CONTAINS(dot_refusal("digraph " + std::string(10'000, '{')), "g:1: past the limits for DOT");
     std::string list;
     for (int node = 0; node < 3000; ++node) list += fmt::format("n{} ", node);
     const std::string large(1'000'000, 'x');
     for (const std::string& body :
          {fmt::format("node [label={}]; {}", large, list), fmt::format("a -> {{{}}} [label={}]", list, large)})
-        CHECK_CONTAINS(refusal("digraph {" + body + "}"), "g:1: past the limit for DOT of 2 GiB");
-    CHECK_CONTAINS(refusal("digraph {" + large + large + "}"), "g:1: past the limit for DOT of 1 MiB");
-    CHECK_CONTAINS(refusal("digraph { a -> }"), "not DOT");
+        CHECK_CONTAINS(dot_refusal("digraph {" + body + "}"), "g:1: past the limit for DOT of 2 GiB");
+    CHECK_CONTAINS(dot_refusal("digraph {" + large + large + "}"), "g:1: past the limit for DOT of 1 MiB");
+    CHECK_CONTAINS(dot_refusal("digraph { a -> }"), "not DOT");
     CHECK(read("digraph { a [size=1] }") == "a:1");
 }
