@@ -61,6 +61,19 @@ std::string contents_of(const std::string& path) {
     return std::move(text).str();
 }
 
+/// Has the compiler make its own std::string, which is then counted and checked, and not leave it to the library's.
+/// Says whether the preprocessed source changed.
+bool instantiate_strings(std::string& source) {
+    bool changed = false;
+    for (const std::string_view line :
+         {"extern template class basic_string<char>;", "extern template class allocator<char>;"})
+        if (const std::size_t at = source.find(line); at != std::string::npos) {
+            source.erase(at, line.size());
+            changed = true;
+        }
+    return changed;
+}
+
 class TemporaryFolder {
 public:
     TemporaryFolder() {
@@ -153,7 +166,7 @@ private:
                          ": the program did not compile; the compiler's messages are above");
     }
 
-    /// Adds a source's text to the key, and declares the files that it includes. If its pragmas need respelling,
+    /// Adds a source's text to the key, and declares the files that it includes. If the text needs changing,
     /// puts the name of that text in its place.
     void preprocess(std::string& source) {
         const std::string name = std::to_string(&source - sources_.data()), headers = folder_ / (name + ".headers");
@@ -166,12 +179,13 @@ private:
         for (LineReader lines(list); const auto line = lines.next();)
             declare_input(shell_words(fmt::format("\"{}\"", *line), headers).front(), "the compiler");
 
-        const std::string text = contents_of(path);
+        std::string text = contents_of(path);
         key_ += fmt::format("{} {}", text.size(), text);
-        if (const auto plain = with_plain_pragmas(text)) {
-            if (!(std::ofstream(path) << *plain << std::flush)) throw InputError("cannot write " + path);
-            source = path;
-        }
+        const std::optional<std::string> plain = with_plain_pragmas(text);
+        if (plain) text = *plain;
+        if (!instantiate_strings(text) && !plain) return;
+        if (!(std::ofstream(path) << text << std::flush)) throw InputError("cannot write " + path);
+        source = path;
     }
 
     /// Whether each file took the others' functions to be what they are. Keeps only what they are, for another try.

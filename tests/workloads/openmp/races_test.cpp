@@ -114,6 +114,20 @@ TEST_CASE("openmp: correct programs raise no alarm") {
         0);
 }
 
+TEST_CASE("openmp: memory that a library allocates again is not a race, and a shared container is") {
+    if (!has_openmp_plugin()) return;
+    const std::string headers = "#include <string>\n#include <vector>";
+    check_snippets(headers,
+                   {
+                       {parallel_for + "{ char* copy = strdup(\"text\"); copy[0] = i; free(copy); }"},
+                       {"std::vector<std::string> all(999);" + parallel_for +
+                        "{ std::string text = std::to_string(i) + \" and enough for the heap\"; text[0] = 'x'; "
+                        "all[i] = text; }"},
+                   },
+                   0, "a.cpp");
+    check_snippets(headers, {{"std::string text;" + parallel_for + "text += 'x';", "race on `text`"}}, 1, "a.cpp");
+}
+
 TEST_CASE("openmp: the verdict does not depend on --cores, and --allow-races changes no count") {
     if (!has_openmp_plugin()) return;
     const std::string racy = "static int a[9];\n#pragma omp parallel\na[omp_get_thread_num() / 2] = 1;";

@@ -107,6 +107,20 @@ int main(void) {
     CHECK(counted.output == "hello hello hello 3 3 18");
 }
 
+TEST_CASE("openmp: a chunk of a collapsed loop may begin and end inside a row") {
+    if (!has_openmp_plugin()) return;
+    const Counted counted = count_main(R"(static int by[3][5], visits[3][5];
+#pragma omp parallel for collapse(2)
+for (int i = 0; i < 3; i++)
+    for (int j = 0; j < 5; j++) by[i][j] = omp_get_thread_num();
+#pragma omp parallel master taskloop collapse(2) grainsize(2)
+for (int i = 0; i < 3; i++)
+    for (int j = 0; j < 5; j++) visits[i][j]++;
+for (int k = 0; k < 15; k++) printf("%d%d ", by[k / 5][k % 5], visits[k / 5][k % 5]);)",
+                                       "-p 4");
+    CHECK(counted.output == "01 01 01 01 11 11 11 11 21 21 21 21 31 31 31 ");
+}
+
 TEST_CASE("openmp: a thread's number is followed into other files") {
     if (!has_openmp_plugin()) return;
     const Folder folder;

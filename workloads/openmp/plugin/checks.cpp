@@ -7,9 +7,11 @@
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/MDBuilder.h>
+#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
@@ -34,6 +36,16 @@ std::string variable_name(std::string name, bool is_global) {
     const StringRef second = rest.split('.').first;
     const StringRef found = is_global && !second.empty() && !isDigit(second.front()) ? second : first;
     return is_one_of(found, {"this", "ref", "agg"}) || found.contains("__") ? "" : found.str();
+}
+
+/// clang adds a number to a name that its function already has. Drops digits until the source holds the name.
+std::string as_written(std::string name, const Function& function) {
+    const DISubprogram* program = function.getSubprogram();
+    if (name.empty() || !isDigit(name.back()) || program == nullptr) return name;
+    const auto source = MemoryBuffer::getFile(program->getFilename());
+    while (source && name.size() > 1 && isDigit(name.back()) && !(*source)->getBuffer().contains(name))
+        name.pop_back();
+    return name;
 }
 
 /// Whether an instruction may access memory with no marker to show it, or tell the race check of anything.
@@ -300,7 +312,7 @@ private:
         if (name.empty()) name = variable_name(source.variable, module.getNamedGlobal(source.variable) != nullptr);
         Builder constants(function_.getContext());
         Constant* fields = ConstantStruct::getAnon(
-            {constants.getInt64(0), constants.getInt64(0), hooks_.string(name),
+            {constants.getInt64(0), constants.getInt64(0), hooks_.string(as_written(name, function_)),
              hooks_.string(place_of(*marker.call)), constants.getInt32(source.flags), constants.getInt32(size),
              Constant::getNullValue(
                  ArrayType::get(constants.getInt8Ty(), sizeof(Access) - offsetof(Access, code)))});

@@ -36,10 +36,10 @@ const std::vector<Entry> table{
      {{Op::fpmult, 8}, {Op::fpadd, 11}, {Op::fpdiv, 1}, {Op::fpmove, 2}, {Op::fxadd, 4}, {Op::convert, 1}}},
     {"log1p",
      {{Op::fpmult, 8}, {Op::fpadd, 15}, {Op::fpdiv, 2}, {Op::fpmove, 2}, {Op::fxadd, 4}, {Op::convert, 1}}},
-    {"pow .powi cbrt tgamma lgamma",
+    {"pow .powi cbrt tgamma lgamma cexp clog csqrt",
      {{Op::fpmult, 20}, {Op::fpadd, 24}, {Op::fpdiv, 1}, {Op::fpmove, 7}, {Op::fxadd, 6}, {Op::convert, 1}}},
     {"sin cos", {{Op::fpmult, 9}, {Op::fpadd, 8}, {Op::fpmove, 2}, {Op::fxadd, 2}, {Op::convert, 2}}},
-    {"tan atan atan2 sinh cosh tanh erf erfc",
+    {"tan atan atan2 carg sinh cosh tanh erf erfc",
      {{Op::fpmult, 10}, {Op::fpadd, 14}, {Op::fpdiv, 1}, {Op::fpmove, 2}, {Op::fxadd, 4}}},
     {"asin acos asinh acosh atanh",
      {{Op::fpmult, 9}, {Op::fpadd, 10}, {Op::fpdiv, 1}, {Op::fpsqrt, 1}, {Op::fpmove, 2}}},
@@ -61,7 +61,8 @@ const std::vector<Entry> table{
     {"qsort", {{Op::load, 1}, {Op::store, 1}, {Op::fxadd, 3}, {Op::branch, 2}}, Each::word_sorted},
     {"tolower toupper isalpha isalnum isdigit isspace islower isupper ispunct",
      {{Op::load, 1}, {Op::fxadd, 1}, {Op::branch, 2}}},
-    // The parts of std::map, std::set and std::list that are not in their headers.
+    // The parts of C++'s containers that are not in their headers. The first hashes a short string.
+    {"_ZSt11_Hash_bytesPKvmm", {{Op::load, 4}, {Op::fxmult, 6}, {Op::fxadd, 16}, {Op::branch, 6}}},
     {"_ZSt18_Rb_tree_incrementPSt18_Rb_tree_node_base _ZSt18_Rb_tree_incrementPKSt18_Rb_tree_node_base "
      "_ZSt18_Rb_tree_decrementPSt18_Rb_tree_node_base _ZSt18_Rb_tree_decrementPKSt18_Rb_tree_node_base",
      {{Op::load, 3}, {Op::fxadd, 3}, {Op::branch, 5}}},

@@ -235,6 +235,8 @@ Instruction* division_after(const Use& use) {
 /// the next. Runs it as a loop over rows, with the divisions taken from the row's first count.
 void split_into_rows(Loop& loop, PHINode& counter) {
     BasicBlock *header = loop.getHeader(), *latch = loop.getLoopLatch(), *preheader = loop.getLoopPreheader();
+    // A thread's or a task's chunk may begin and end inside a row.
+    if (!isa<Constant>(counter.getIncomingValueForBlock(preheader))) return;
     SmallVector<Use*> dividends;
     Instruction* last = nullptr;
     for (Use& use : counter.uses()) {

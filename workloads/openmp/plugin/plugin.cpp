@@ -100,6 +100,13 @@ void fold_constant_branches(Function& function) {
     removeUnreachableBlocks(function);
 }
 
+/// The linker would let this copy of a template stand for the run-time's own, which must count and check nothing.
+void hide_from_runtime(Function& function) {
+    if (!function.hasLinkOnceODRLinkage()) return;
+    function.setComdat(nullptr);
+    function.setLinkage(GlobalValue::InternalLinkage);
+}
+
 struct CountingPass : PassInfoMixin<CountingPass> {
     explicit CountingPass(PassBuilder& builder) : passes(&builder) {}
 
@@ -147,7 +154,10 @@ struct CountingPass : PassInfoMixin<CountingPass> {
         if (checks_races)
             insert_checks(module, hooks, accesses,
                           analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager());
-        for (Function* function : definitions(module)) copy_thread_locals(*function, hooks, checks_races);
+        for (Function* function : definitions(module)) {
+            copy_thread_locals(*function, hooks, checks_races);
+            hide_from_runtime(*function);
+        }
         if (Function* main = module.getFunction("main");
             main != nullptr && !main->empty() && main->getReturnType()->isVoidTy())
             give_main_a_status(*main, hooks);

@@ -113,6 +113,7 @@ bool RaceCheck::is_own(std::uintptr_t address) const {
 void RaceCheck::check(Access& access, std::uintptr_t first, std::uintptr_t end) {
     if (pauses_ != 0 || (!order.in_task() && !order.has_unjoined_tasks() && is_own(first))) return;
     if (first >= stack->limit && first < stack->lowest_used) stack->lowest_used = first;
+    is_busy_ = true;
     const bool writes = has(access, Access::writes);
     const LockSet held = locks | (has(access, Access::atomic) ? atomic_bit : 0);
     const Current current{access, {order.now(), code_of(access, held)}, held, first};
@@ -130,6 +131,7 @@ void RaceCheck::check(Access& access, std::uintptr_t first, std::uintptr_t end) 
         if (writes && page.reads.newest >= order.oldest()) compare(page.reads, first, next, current);
         record(writes ? page.writes : page.reads, first, next, current);
     }
+    is_busy_ = false;
 }
 
 void RaceCheck::compare(const Shadow::Plane& plane, std::uintptr_t first, std::uintptr_t end,
@@ -198,20 +200,23 @@ void RaceCheck::report(const Code& earlier, const Current& current, Order::Relat
     const bool is_scalar = !has(first, Access::element) && !has(second, Access::element);
     const bool updates = has(first, Access::updates) && has(second, Access::updates);
     const bool is_loop_counter = has(first, Access::updates) && has(second, Access::writes) && !updates;
+    const std::string item = name.empty() ? "..." : name;
     std::string cure;
     if (((earlier.locks | current.locks) & ~reduction_bit) != 0)
         cure = earlier.locks != 0 && current.locks != 0
                    ? "Guard both with the same lock, `critical` name or `atomic`"
                    : "Only one of them is guarded: guard both, or put a barrier between them";
+    else if (name.empty() && relation != Order::Relation::unjoined_task)
+        cure = "Give each thread an object of its own, or guard it with `critical`";
     else if (relation == Order::Relation::unjoined_task && !(updates && is_scalar))
         cure =
-            "A `taskwait` or a `depend` clause may be missing, or the task may need `firstprivate(" + name + ")`";
+            "A `taskwait` or a `depend` clause may be missing, or the task may need `firstprivate(" + item + ")`";
     else if (updates && is_scalar && !is_loop_counter)
-        cure = "Use `reduction(...: " + name + ")` or `atomic`, or `private(" + name + ")` if it is a temporary";
+        cure = "Use `reduction(...: " + item + ")` or `atomic`, or `private(" + item + ")` if it is a temporary";
     else if (!same_loop && std::string_view(first.place) != second.place && !order.in_task())
         cure = "A barrier may be missing between them, as after `nowait` or `master`";
     else if (is_scalar)
-        cure = "Make it `private(" + name +
+        cure = "Make it `private(" + item +
                ")` or declare it inside the construct; for a maximum or the like, use `reduction`";
     else if (updates)
         cure = "Use `atomic`, or a `reduction` of the array";
@@ -271,7 +276,22 @@ void RaceCheck::begin_life(std::uintptr_t address, std::uint64_t bytes, bool own
     if (!active_) return;
     flush();
     shadow_.forget(address, address + bytes, order.oldest());
-    if (own && stands_for_all) own_[address] = address + bytes;
+    if (own) set_own(address, bytes, true);
+}
+
+void RaceCheck::reuse(std::uintptr_t address, std::uint64_t bytes, bool own) {
+    if (is_busy_) return;
+    shadow_.forget(address, address + bytes, order.oldest());
+    set_own(address, bytes, own);
+}
+
+void RaceCheck::set_own(std::uintptr_t address, std::uint64_t bytes, bool own) {
+    if (!stands_for_all) return;
+    is_busy_ = true;
+    if (const auto* stale = block_at(own_, address)) own_.erase(stale->first);
+    own_.erase(own_.lower_bound(address), own_.lower_bound(address + bytes));
+    if (own) own_[address] = address + bytes;
+    is_busy_ = false;
 }
 
 void RaceCheck::allocated(std::uintptr_t address, std::uint64_t bytes, bool own) {

@@ -58,6 +58,8 @@ public:
     /// A variable or a block of the heap begins. One that is `own` exists once for each thread.
     void begin_life(std::uintptr_t address, std::uint64_t bytes, bool own);
     void allocated(std::uintptr_t address, std::uint64_t bytes, bool own);
+    /// The same for any call of malloc, which may be the run-time's own.
+    void reuse(std::uintptr_t address, std::uint64_t bytes, bool own);
     void freed(std::uintptr_t address);
     /// The calls that used the stack below this address have returned.
     void forget_stack_below(std::uintptr_t address);
@@ -87,6 +89,7 @@ private:
     static const Blocks::value_type* block_at(const Blocks& blocks, std::uintptr_t address);
 
     void flush_waiting();
+    void set_own(std::uintptr_t address, std::uint64_t bytes, bool own);
     std::uint16_t code_of(Access& access, LockSet held);
     bool is_own(std::uintptr_t address) const;
     void check(Access& access, std::uintptr_t first, std::uintptr_t end);
@@ -97,6 +100,7 @@ private:
     void report(const Code& earlier, const Current& current, Order::Relation relation, bool same_loop);
 
     bool active_ = false;
+    bool is_busy_ = false;  ///< while it is changing `shadow_` or `own_`, which `reuse` must then leave alone
     std::uint32_t pauses_ = 0;
     Shadow shadow_;
     std::vector<Access*> waiting_;

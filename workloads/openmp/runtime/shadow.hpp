@@ -6,6 +6,9 @@
 
 #include "workloads/openmp/runtime/order.hpp"
 
+/// The C library's malloc, which heap.cpp does not see.
+extern "C" void* __libc_malloc(std::size_t bytes);
+
 namespace spansim::openmp {
 
 /// An earlier access to some bytes.
@@ -35,7 +38,7 @@ public:
         /// Gives it cells of its own, of at most 1 << `wanted` bytes.
         void refine(unsigned wanted) {
             if (cells != nullptr && shift <= wanted) return;
-            Cell* finer = static_cast<Cell*>(std::malloc(sizeof(Cell) * (page_bytes >> wanted)));
+            Cell* finer = static_cast<Cell*>(__libc_malloc(sizeof(Cell) * (page_bytes >> wanted)));
             for (std::size_t i = 0; i < page_bytes >> wanted; ++i)
                 finer[i] = cells == nullptr ? uniform : cells[i >> (shift - wanted)];
             std::free(cells);

@@ -312,7 +312,7 @@ void Team::set_owner(Order::Owner owner, bool replicated) {
 }
 
 bool Team::allocates_for_itself() const {
-    return races_.active() && thread_->frames.back().kind <= Frame::Kind::loop;
+    return races_.active() && !thread_->frames.empty() && thread_->frames.back().kind <= Frame::Kind::loop;
 }
 
 }  // namespace spansim::openmp
