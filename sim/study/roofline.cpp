@@ -7,15 +7,23 @@
 namespace spansim {
 namespace {
 
-/// Operations a cycle on one core.
+/// The most operations a cycle that one core's adders and multipliers can do.
 double peak_of(const CoreSettings& core, bool integers) {
-    const auto rate = [&](Op op) {
-        return fraction(1, core.pipeline == Pipeline::serial ? core.latency[op] : core.interval[op]);
-    };
-    // A vector holds a byte in each lane for integers, and four for floats.
-    const auto lanes = static_cast<double>(std::max<std::uint64_t>(1, core.simd / (integers ? 1 : 4)));
-    if (integers) return lanes * std::max(rate(Op::fxadd), rate(Op::fxmult));
-    return lanes * std::max({rate(Op::fpadd), rate(Op::fpmult), core.fma ? 2 * rate(Op::fpfma) : 0});
+    std::vector<Op> ops = integers ? std::vector{Op::fxadd, Op::fxmult} : std::vector{Op::fpadd, Op::fpmult};
+    if (!integers && core.fma) ops.insert(ops.begin(), Op::fpfma);
+    const bool is_serial = core.pipeline == Pipeline::serial;
+    const bool units_overlap = !is_serial && (integers || !core.one_fpu);
+
+    // A core issues one instruction a cycle. Units that overlap share those cycles, the fused one first.
+    double peak = 0, free_cycles = 1;
+    for (const Op op : ops) {
+        const double issued = std::min(free_cycles, fraction(1, is_serial ? core.latency[op] : core.interval[op]));
+        const double operations = op == Op::fpfma ? 2 * issued : issued;
+        peak = units_overlap ? peak + operations : std::max(peak, operations);
+        if (units_overlap) free_cycles -= issued;
+    }
+    const std::uint64_t lane_bytes = integers ? 1 : sizeof(float);
+    return peak * static_cast<double>(std::max<std::uint64_t>(1, core.simd / lane_bytes));
 }
 
 }  // namespace

@@ -108,9 +108,7 @@ void add_memory_section(Page& page, const Result& result) {
     page.heading("Memory");
     if (result.uses_offchip)
         page.paragraph(
-            fmt::format("The arrays take {}, and the chip holds {}. The run moves {} to and from off-chip memory, "
-                        "which uses {} of "
-                        "its bandwidth.",
+            fmt::format("The arrays take {}, and the chip holds {}. The run moves {} to and from off-chip memory, which uses {} of its bandwidth.",
                         byte_size(result.footprint), byte_size(result.machine.memory.size),
                         marked(result, byte_size(result.offchip.bytes)), percent(bandwidth_used(result))));
     add_stalls(page, result);

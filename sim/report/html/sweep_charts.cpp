@@ -239,7 +239,7 @@ void SweepCharts::add_heat_maps(const Projection& projection) const {
             fmt::format("{} by {} and {}", measure.label, columns.axis.key, rows.axis.key), map,
             fmt::format("{} Darker is more.{}{}{}{}", measure.meaning,
                         varied_keys > 2 ? " Each cell is the best over the other keys." : "",
-                        has_gaps ? " A blank is no valid machine, or belongs to another shard." : "",
+                        has_gaps ? " A blank is no valid machine, misses a bound, or belongs to another shard." : "",
                         columns.note(), rows.note()));
     }
 }

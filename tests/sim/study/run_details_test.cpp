@@ -111,6 +111,9 @@ TEST_CASE("details: a roofline's peak follows the cores, and its points the step
     CHECK(roofline("").peak == 4 / 2.0);  // an add every two cycles
     CHECK(roofline("core.pipeline=inorder").peak == 4);
     CHECK(roofline("core.pipeline=inorder core.fma=true core.simd=32").peak == 4 * 2 * 8);
+    const std::string slow_units = "core.pipeline=inorder interval.fpadd=4 interval.fpmult=2";
+    CHECK(roofline(slow_units).peak == 4 * (1 / 4.0 + 1 / 2.0));
+    CHECK(roofline(slow_units + " core.one_fpu=true").peak == 4 / 2.0);
     CHECK(roofline("").bandwidth == 3);
     CHECK(roofline("").points.at(0).intensity == 2);
     CHECK(roofline("").points.at(0).rate == 0.5);
