@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <tbb/parallel_invoke.h>
 
 #include <limits>
 
@@ -20,6 +21,15 @@ void write_run_csv(const Result& result, Outputs& outputs) {
     if (auto* csv = outputs.file("steps-csv")) csv->write(step_csv_header(columns) + step_csv_rows({}, result));
 }
 
+/// Gives the result its causes, and the page that shows it. Both need further timings, which run side by side.
+std::string make_report(const Invocation& invocation, const Experiment& experiment, Simulator& simulator,
+                        Engine engine, Result& result) {
+    RunDetails details;
+    tbb::parallel_invoke([&] { experiment.add_causes(simulator, result, CauseEffort::thorough); },
+                         [&, run = result] { details = gather_details(experiment.recording(), engine, run); });
+    return run_report(result, details, job_name(result.workload, invocation.arguments), invocation.text);
+}
+
 }  // namespace
 
 int run_command(const Invocation& invocation) {
@@ -34,19 +44,14 @@ int run_command(const Invocation& invocation) {
     Experiment experiment(subject, invocation.arguments, setup.method);
     Simulator simulator = experiment.simulator();
     Result result = setup.time(subject, experiment, simulator);
-    if (invocation.given("report"))
-        experiment.add_causes(simulator, result, CauseEffort::thorough);
+    if (auto* report = outputs.file("report"))
+        report->write(make_report(invocation, experiment, simulator, setup.method.engine, result));
     else if (invocation.given("json") || !outputs.take_standard_output())
         experiment.add_causes(simulator, result, CauseEffort::quick);
     setup.inert.warn(invocation.catalogue);
 
     const Recording& recording = experiment.recording();
     write_run_csv(result, outputs);
-    if (auto* report = outputs.file("report")) {
-        const RunDetails details = gather_details(recording, setup.method.engine, result);
-        report->write(
-            run_report(result, details, job_name(result.workload, invocation.arguments), invocation.text));
-    }
     if (auto* trace = outputs.file("trace")) {
         const TraceSelection selection =
             select_trace(recording, simulator, result.machine, invocation.options.integer("trace-events"));

@@ -59,8 +59,6 @@ std::optional<Machine> chosen_baseline(const Invocation& invocation) {
     }
 }
 
-bool is_banked(const Machine& machine) { return machine.memory.banks != 0 || machine.memory.banks_per_core != 0; }
-
 Method chosen_method(const Invocation& invocation, Values values, std::span<const Machine> machines,
                      const std::optional<Machine>& baseline) {
     Method method{Engine::fast, invocation.given("timing-only") ? Values::none : values, false, false};
@@ -68,7 +66,7 @@ Method chosen_method(const Invocation& invocation, Values values, std::span<cons
         method.engine = static_cast<Engine>(std::ranges::find(engine_names, invocation.options.text("engine")) -
                                             engine_names.begin());
     const auto serve = [&](const Machine& machine) {
-        method.banked |= is_banked(machine) || needs_addresses(machine);
+        method.banked |= needs_addresses(machine) || machine.memory.banks_per_core != 0;
         method.offchip |= machine.memory.size != 0;
     };
     std::ranges::for_each(machines, serve);

@@ -18,9 +18,6 @@ Machine configured_machine(const Invocation& invocation, const std::string& name
 /// The resolved machine of --baseline, if it is given.
 std::optional<Machine> chosen_baseline(const Invocation& invocation);
 
-/// Whether a machine, resolved or not, has banks.
-bool is_banked(const Machine& machine);
-
 /// A method that serves all these machines, resolved or not. --timing-only overrides `values`.
 Method chosen_method(const Invocation& invocation, Values values, std::span<const Machine> machines,
                      const std::optional<Machine>& baseline);

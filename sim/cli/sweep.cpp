@@ -153,18 +153,11 @@ private:
 
     /// The columns follow from the first result.
     void start_outputs(const Result& sample) {
-        const auto machines = space_.sample_machines();
-        columns_.emplace(space_.keys(), sample, machines);
+        columns_.emplace(space_.keys(), sample, space_.sample_machines());
         has_columns_ = true;
         outputs_.write("csv", point_csv_header(*columns_));
         outputs_.write("steps-csv", step_csv_header(*columns_));
-        if (!wants_table()) return;
-
-        auto wanted = extra_columns_;
-        wanted.emplace_back("gain");
-        if (std::ranges::any_of(machines, [](const Machine& machine) { return machine.memory.size != 0; }))
-            wanted.emplace_back("fits");
-        table_.emplace(*columns_, wanted, std::ranges::any_of(machines, is_banked));
+        if (wants_table()) table_.emplace(*columns_, extra_columns_, sample.unit);
     }
 
     /// A point's text for --csv, --steps-csv and --json, in that order.

@@ -163,6 +163,11 @@ std::string number_text(double number) {
 
 std::string marked(const Result& result, const std::string& text) { return result.estimated ? '~' + text : text; }
 
+std::string gain_over_baseline(const Result& result) {
+    if (!result.baseline) return "";
+    return (result.estimated || result.baseline->estimated ? "~" : "") + find_figure("gain")->text(result);
+}
+
 std::string error_bound(double tp_error) { return percent(std::ceil(tp_error * 1000 - 1e-9) / 1000); }
 
 std::string counted(std::uint64_t count, std::string_view singular) {

@@ -33,6 +33,9 @@ std::string number_text(double number);
 /// `text` marked with '~' if the result is an estimate.
 std::string marked(const Result& result, const std::string& text);
 
+/// The figure `gain`, marked if either of its two times is an estimate. Empty without a baseline.
+std::string gain_over_baseline(const Result& result);
+
 /// `tp_error` as a percentage, rounded up.
 std::string error_bound(double tp_error);
 

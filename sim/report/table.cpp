@@ -36,7 +36,7 @@ std::string cycles_line(const Result& result, std::string_view name) {
 std::string speedup_lines(const Result& result) {
     std::string speedup = fmt::format("{}, efficiency {}", marked(result, shown(result, "speedup")),
                                       marked(result, shown(result, "efficiency")));
-    if (result.t1 != result.work)
+    if (t1_has_overhead(result))
         speedup += fmt::format("; {} over the work alone, with no scheduler or stalls",
                                marked(result, shown(result, "work_speedup")));
     if (result.span == 0) return labelled("Speed-up", speedup);
@@ -51,8 +51,7 @@ std::string gain_line(const Result& result) {
     const auto& baseline = result.baseline;
     if (!baseline) return "";
     const bool in_seconds = baseline->clock_mhz && result.machine.clock_mhz;
-    return labelled("Gain", fmt::format("{}{} over {}, which takes {} cycles{}",
-                                        result.estimated || baseline->estimated ? "~" : "", shown(result, "gain"),
+    return labelled("Gain", fmt::format("{} over {}, which takes {} cycles{}", gain_over_baseline(result),
                                         baseline->machine_name, with_commas(baseline->tp),
                                         in_seconds ? fmt::format(" at {} MHz", *baseline->clock_mhz) : ""));
 }
@@ -83,8 +82,9 @@ std::string footprint_line(const Result& result) {
     const std::uint64_t size = result.machine.memory.size;
     std::string text = shown(result, "footprint");
     if (size != 0)
-        text += fmt::format("; {} in the machine's {}", result.footprint <= size ? "fits" : "does not fit",
-                            byte_size(size));
+        text += result.footprint <= size
+                    ? fmt::format("; fits in the machine's {}", byte_size(size))
+                    : fmt::format("; does not fit in the machine's {}, so it is timed off chip", byte_size(size));
     return labelled("Footprint", text);
 }
 
@@ -134,8 +134,6 @@ std::string figure_lines(const Result& result) {
         if (!is_digest(figure.name)) text += labelled(figure.name, result_text(figure));
     return text;
 }
-
-bool can_stall(const Result& result) { return result.machine.memory.banks != 0 || result.uses_offchip; }
 
 Cells step_row(const Result& result, const StepResult& step) {
     const std::uint64_t cores = result.machine.cores;

@@ -13,55 +13,70 @@
 namespace spansim {
 namespace {
 
-constexpr std::size_t most_notes = 10;
-constexpr std::array<std::string_view, 9> main_figures{"tp",      "t1",     "speedup", "efficiency", "tp_per_unit",
-                                                       "seconds", "energy", "power",   "area"};
+constexpr std::size_t most_notes = 10, most_held_rows = 10'000;
 
-/// The most rows that are held back.
-constexpr std::size_t block_rows = 10'000;
+struct MainFigure {
+    std::string_view name;
+    bool (*is_needed_by)(const Result&) = nullptr;  ///< null for one that every table shows
+};
+
+constexpr std::array main_figures{
+    MainFigure{"tp"},
+    MainFigure{"t1"},
+    MainFigure{"speedup"},
+    MainFigure{"efficiency"},
+    MainFigure{"work_speedup", t1_has_overhead},
+    MainFigure{"tp_per_unit"},
+    MainFigure{"seconds"},
+    MainFigure{"energy"},
+    MainFigure{"power"},
+    MainFigure{"area"},
+    MainFigure{"gain"},
+    MainFigure{"fits", [](const Result& result) { return result.machine.memory.size != 0; }},
+    MainFigure{"offchip_bytes", [](const Result& result) { return result.uses_offchip; }}};
 
 }  // namespace
 
-SweepTable::SweepTable(Columns columns, const std::vector<std::string>& wanted, bool banked)
-    : columns_(std::move(columns)), banked_(banked) {
-    const auto all = std::exchange(columns_.figures, {});
-    const auto show = [&](std::string_view name) {
-        const auto* figure = find_figure(name);
-        if (std::ranges::count(all, figure) != 0 && std::ranges::count(columns_.figures, figure) == 0)
-            columns_.figures.push_back(figure);
+SweepTable::SweepTable(const Columns& columns, const std::vector<std::string>& wanted, const std::string& unit)
+    : keys_(columns.keys) {
+    columns_.push_back({"cores", [](const Result& result) { return with_commas(result.machine.cores); }});
+    std::set<const ScalarFigure*> unused(columns.figures.begin(), columns.figures.end());
+    const auto show = [&](std::string_view name, ResultTest is_needed_by) {
+        const ScalarFigure* figure = find_figure(name);
+        if (unused.erase(figure) != 0) add_figure(*figure, unit, is_needed_by);
     };
-    std::ranges::for_each(main_figures, show);
-    std::ranges::for_each(wanted, show);
-    std::erase_if(columns_.results, is_digest);
+    for (const auto& [name, is_needed_by] : main_figures)
+        show(name, std::ranges::count(wanted, name) != 0 ? nullptr : is_needed_by);
+    for (const std::string& name : wanted) show(name, nullptr);
+    columns_.push_back(
+        {"Stalled", [](const Result& result) { return percent(stalled(result.cycles)); }, can_stall});
+    for (const std::string& name : columns.results)
+        if (!is_digest(name))
+            columns_.push_back({name, [name](const Result& result) {
+                                    const auto found = std::ranges::find(result.results, name, &Figure::name);
+                                    return found != result.results.end() ? short_result_text(*found) : "";
+                                }});
 }
 
-Cells SweepTable::heading(const Result& first) const {
-    Cells cells = columns_.keys;
-    cells.emplace_back("cores");
-    for (const auto* figure : columns_.figures)
-        cells.push_back(figure->name == "tp_per_unit" ? "TP per " + first.unit : std::string(figure->label));
-    if (banked_) cells.emplace_back("Stalled");
-    cells.insert(cells.end(), columns_.results.begin(), columns_.results.end());
-    return cells;
-}
-
-Cells SweepTable::cells(std::span<const std::string> values, const Result& result) const {
-    Cells cells(values.begin(), values.end());
-    cells.push_back(with_commas(result.machine.cores));
-    for (const auto* figure : columns_.figures)
-        cells.push_back(figure->name == "tp" ? marked(result, figure->text(result)) : figure->text(result));
-    if (banked_) cells.push_back(percent(stalled(result.cycles)));
-    for (const auto& name : columns_.results) {
-        const auto found = std::ranges::find(result.results, name, &Figure::name);
-        cells.push_back(found != result.results.end() ? short_result_text(*found) : "");
-    }
-    return cells;
+void SweepTable::add_figure(const ScalarFigure& figure, const std::string& unit, ResultTest is_needed_by) {
+    const auto text = [&figure](const Result& result) {
+        return figure.name == "tp" ? marked(result, figure.text(result)) : figure.text(result);
+    };
+    columns_.push_back(
+        {figure.name == "tp_per_unit" ? "TP per " + unit : std::string(figure.label), text, is_needed_by});
 }
 
 std::string SweepTable::add(std::span<const std::string> values, const Result& result) {
-    if (heading_.empty()) heading_ = heading(result);
-    held_.push_back(cells(values, result));
+    Cells& row = held_.emplace_back(values.begin(), values.end());
+    for (ResultColumn& column : columns_) {
+        row.push_back(column.text(result));
+        if (column.is_needed_by != nullptr && column.is_needed_by(result)) column.is_needed_by = nullptr;
+    }
+    remember_footnotes(result);
+    return held_.size() == most_held_rows ? release() : "";
+}
 
+void SweepTable::remember_footnotes(const Result& result) {
     const auto phrases = assumption_kinds(result);
     assumed_.resize(std::max(assumed_.size(), phrases.size()));
     for (std::size_t i = 0; i < phrases.size(); ++i)
@@ -70,24 +85,38 @@ std::string SweepTable::add(std::span<const std::string> values, const Result& r
         if (notes_.size() < most_notes && std::ranges::count(notes_, note) == 0) notes_.push_back(note);
     estimated_ = estimated_ || result.estimated;
     worst_error_ = std::max(worst_error_, result.tp_error);
-    return held_.size() == block_rows ? release() : "";
+}
+
+Cells SweepTable::without_hidden(Cells row) const {
+    for (std::size_t column = columns_.size(); column-- > 0;)
+        if (columns_[column].is_needed_by != nullptr)
+            row.erase(row.begin() + static_cast<std::ptrdiff_t>(keys_.size() + column));
+    return row;
 }
 
 std::string SweepTable::release() {
     if (held_.empty()) return "";
-    const auto before = widths_;
-    widen(widths_, heading_);
-    for (const Cells& row : held_) widen(widths_, row);
-    const std::size_t keys = columns_.keys.size();
+    Cells heading = keys_;
+    for (const ResultColumn& column : columns_) heading.push_back(column.heading);
+    heading = without_hidden(std::move(heading));
+    const bool is_first_block = printed_heading_.empty();
+    if (heading != std::exchange(printed_heading_, heading)) widths_.clear();
+
+    const auto widths_before = widths_;
+    widen(widths_, heading);
+    for (Cells& row : held_) {
+        row = without_hidden(std::move(row));
+        widen(widths_, row);
+    }
     std::string text;
-    if (widths_ != before) text = (before.empty() ? "" : "\n") + aligned_row(heading_, widths_, keys);
-    for (const Cells& row : std::exchange(held_, {})) text += aligned_row(row, widths_, keys);
+    if (widths_ != widths_before) text = (is_first_block ? "" : "\n") + aligned_row(heading, widths_, keys_.size());
+    for (const Cells& row : std::exchange(held_, {})) text += aligned_row(row, widths_, keys_.size());
     return text;
 }
 
 std::string SweepTable::finish() {
-    if (heading_.empty()) return "";
     std::string text = release() + '\n';
+    if (printed_heading_.empty()) return "";
     for (const auto& note : notes_) text += printable(note) + '\n';
     if (estimated_)
         text += fmt::format("~ marks a row of estimates{}; --engine exact simulates every access.\n",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 
 #include "sim/report/csv.hpp"
@@ -9,13 +10,16 @@ namespace spansim {
 
 /// A sweep as a table for people. It leads with TP, since slower units can raise a speed-up.
 ///
-/// Rows are held back and printed in blocks, so that each column can be as wide as its widest cell. A block that
-/// needs wider columns than the one before repeats the heading. The methods give the text that is ready to print.
+/// Rows are held back and printed in blocks, so that each column can be as wide as its widest cell, and a column
+/// that no row needs can be left out. A block that needs more or wider columns than the one before repeats the
+/// heading. The methods give the text that is ready to print.
 class SweepTable {
 public:
-    /// It shows the main figures of `columns`, and any named in `wanted`.
-    SweepTable(Columns columns, const std::vector<std::string>& wanted, bool banked);
+    /// It shows the main figures of `columns`, and any named in `wanted`. `unit` is the workload's, such as
+    /// "image".
+    SweepTable(const Columns& columns, const std::vector<std::string>& wanted, const std::string& unit);
 
+    /// `values` are those of the varied keys.
     std::string add(std::span<const std::string> values, const Result& result);
 
     /// Ends the block now.
@@ -25,13 +29,23 @@ public:
     std::string finish();
 
 private:
-    Cells heading(const Result& first) const;
-    Cells cells(std::span<const std::string> values, const Result& result) const;
+    using ResultTest = bool (*)(const Result&);
 
-    Columns columns_;
-    bool banked_;
-    Cells heading_;
-    std::vector<Cells> held_;
+    struct ResultColumn {
+        std::string heading;
+        std::function<std::string(const Result&)> text;
+        /// The column is hidden until a result passes this test. Null once it is shown.
+        ResultTest is_needed_by = nullptr;
+    };
+
+    void add_figure(const ScalarFigure& figure, const std::string& unit, ResultTest is_needed_by);
+    void remember_footnotes(const Result& result);
+    Cells without_hidden(Cells row) const;
+
+    Cells keys_;
+    std::vector<ResultColumn> columns_;
+    std::vector<Cells> held_;  ///< the keys' values, then a cell for every column, hidden or not
+    Cells printed_heading_;
     std::vector<std::size_t> widths_;
     std::vector<std::set<std::string>> assumed_;  ///< the alternatives for each phrase of the assumptions
     std::vector<std::string> notes_;

@@ -145,7 +145,7 @@ constexpr ScalarFigure table[] = {
     {"power", "Power", Style::watts, "watts: energy / seconds", lower, power},
     {"tp_error", "Error of TP", Style::share, "the fraction by which an estimated tp may be off; 0 if it is exact",
      lower, [](R r) -> V { return r.tp_error; }},
-    {"work_speedup", "Speed-up over the work", Style::ratio,
+    {"work_speedup", "Work / TP", Style::ratio,
      "work / tp: the gain over the plain serial program, which pays no scheduler and no stalls", higher,
      [](R r) -> V { return r.tp == 0 ? 1 : fraction(r.work, r.tp); }},
     {"memory_conflict", "Bank conflicts", Style::count,

@@ -59,6 +59,12 @@ std::string byte_size(std::uint64_t bytes);
 /// part / whole, and 0 where the whole is 0.
 double fraction(std::uint64_t part, std::uint64_t whole);
 
+/// Whether T1 itself pays for the scheduler or for memory, so that the speed-up over T1 hides that loss.
+inline bool t1_has_overhead(const Result& result) { return result.t1 != result.work; }
+
+/// Whether the machine's memory can hold up this job's cores.
+inline bool can_stall(const Result& result) { return result.machine.memory.banks != 0 || result.uses_offchip; }
+
 /// The share of running instances' cycles that memory stalls take.
 double stalled(const CycleAccount& cycles);
 

@@ -27,7 +27,7 @@ void add_scaling(Page& page, const Result& result, const Scaling& scaling) {
     const double ceiling = fraction(result.work, result.span);
     const double work_bound_end = std::min(most, std::max(2.0, 2 * ceiling));
     Plot plot{{"cores, P", Spacing::powers_of_two},
-              {result.t1 == result.work ? "speed-up, T1 / TP" : "speed-up, work / TP", Spacing::powers_of_two}};
+              {t1_has_overhead(result) ? "speed-up, work / TP" : "speed-up, T1 / TP", Spacing::powers_of_two}};
     plot.series = {
         {"work bound: P",
          Series::Kind::guide,

@@ -23,13 +23,17 @@ constexpr std::size_t costliest_steps_shown = 3, most_list_points = 1000;
 void add_key_figures(Page& page, const Result& result) {
     const std::string error = result.tp_error != 0 ? ", within " + error_bound(result.tp_error) : "";
     std::vector<KeyFigure> shown{{"TP, cycles" + error, marked(result, with_commas(result.tp))}};
-    for (const std::string_view name :
-         {"speedup", "efficiency", "work_speedup", "gain", "seconds", "energy", "power"}) {
-        const ScalarFigure* figure = find_figure(name);
-        if (figure == nullptr || (name == "work_speedup" && result.t1 == result.work)) continue;
-        if (const std::string text = figure->text(result); !text.empty())
-            shown.push_back({std::string(figure->label), marked(result, text)});
-    }
+    const auto show = [&](std::string_view name) {
+        const ScalarFigure& figure = *find_figure(name);
+        if (const std::string text = figure.text(result); !text.empty())
+            shown.push_back({std::string(figure.label), marked(result, text)});
+    };
+    show("speedup");
+    show("efficiency");
+    if (t1_has_overhead(result)) show("work_speedup");
+    if (result.baseline)
+        shown.push_back({"Gain over " + result.baseline->machine_name, gain_over_baseline(result)});
+    for (const std::string_view name : {"seconds", "energy", "power"}) show(name);
     page.key_figures(shown);
 }
 

@@ -157,21 +157,33 @@ void add_account(Page& page, const Projection& projection, const AxisValues& col
 }
 
 void add_point_table(Page& page, const Projection& projection, const AxisValues& columns) {
+    std::vector<Column> headings{{columns.axis.key, false}};
     TableRows rows;
-    bool t1_pays = false;
+    std::vector<SweepSample> points;
     for (const auto& column : columns.list) {
-        const SweepSample& point = projection.cell(column.bin)->fastest;
-        t1_pays = t1_pays || point.t1 != point.work;
-        rows.push_back({column.text, (point.estimated ? "~" : "") + with_commas(point.tp),
-                        fmt::format("{:.2f}", point.speedup()), percent(point.efficiency()),
-                        fmt::format("{:.2f}", fraction(point.work, point.tp))});
+        rows.push_back({column.text});
+        points.push_back(projection.cell(column.bin)->fastest);
     }
-    std::vector<Column> headings{{columns.axis.key, false}, {"TP"}, {"Speed-up"}, {"Efficiency"}};
-    if (t1_pays) headings.push_back({"Work / TP"});
+    add_time_columns(points, headings, rows);
     page.titled_table("The numbers of " + counted(rows.size(), "point"), headings, rows);
 }
 
 }  // namespace
+
+std::string tp_text(const SweepSample& point) { return (point.estimated ? "~" : "") + with_commas(point.tp); }
+
+void add_time_columns(std::span<const SweepSample> points, std::vector<Column>& columns, TableRows& rows) {
+    const bool t1_pays =
+        std::ranges::any_of(points, [](const SweepSample& point) { return point.t1 != point.work; });
+    columns.insert(columns.end(), {{"TP"}, {"Speed-up"}, {"Efficiency"}});
+    if (t1_pays) columns.push_back({"Work / TP"});
+    for (std::size_t i = 0; i < points.size(); ++i) {
+        const SweepSample& point = points[i];
+        rows[i].insert(rows[i].end(),
+                       {tp_text(point), fmt::format("{:.2f}", point.speedup()), percent(point.efficiency())});
+        if (t1_pays) rows[i].push_back(fmt::format("{:.2f}", point.work_speedup()));
+    }
+}
 
 std::optional<SweepSample> knee_of(const Projection& by_cores) {
     std::vector<SweepSample> points;
@@ -237,10 +249,11 @@ void SweepCharts::add_heat_maps(const Projection& projection) const {
         page.chart(
             fmt::format("{}-map-{}-{}", measure.id, projection.columns().axis() + 1, projection.rows()->axis() + 1),
             fmt::format("{} by {} and {}", measure.label, columns.axis.key, rows.axis.key), map,
-            fmt::format("{} Darker is more.{}{}{}{}", measure.meaning,
-                        varied_keys > 2 ? " Each cell is the best over the other keys." : "",
-                        has_gaps ? " A blank is no valid machine, misses a bound, or belongs to another shard." : "",
-                        columns.note(), rows.note()));
+            fmt::format(
+                "{} Darker is more.{}{}{}{}", measure.meaning,
+                varied_keys > 2 ? " Each cell is the best over the other keys." : "",
+                has_gaps ? " A blank is no valid machine, misses a bound, or belongs to another shard." : "",
+                columns.note(), rows.note()));
     }
 }
 

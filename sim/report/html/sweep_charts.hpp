@@ -11,6 +11,13 @@ inline constexpr double knee_margin = 0.05;
 /// best. None if the sweep ends too soon after it to tell, and the span does not.
 std::optional<SweepSample> knee_of(const Projection& by_cores);
 
+/// A point's TP, with '~' before an estimate.
+std::string tp_text(const SweepSample& point);
+
+/// Adds the columns TP, speed-up and efficiency to a table that has a row for each of `points`, and work / TP if
+/// the T1 of any of them pays for the scheduler or for memory.
+void add_time_columns(std::span<const SweepSample> points, std::vector<Column>& columns, TableRows& rows);
+
 /// Draws projections of a sweep.
 struct SweepCharts {
     Page& page;

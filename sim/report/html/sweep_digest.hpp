@@ -29,6 +29,7 @@ struct SweepSample {
 
     double speedup() const { return tp == 0 ? 1 : static_cast<double>(t1) / static_cast<double>(tp); }
     double efficiency() const { return speedup() / static_cast<double>(cores); }
+    double work_speedup() const { return tp == 0 ? 1 : static_cast<double>(work) / static_cast<double>(tp); }
 };
 
 /// Chooses at most `most` values of one axis: it cuts the axis into that many bins, and from each takes the

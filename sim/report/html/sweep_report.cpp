@@ -25,8 +25,6 @@ SweepSample sample_of(const Result& result) {
     return {result.tp, result.t1, result.work, result.span, result.machine.cores, result.estimated, result.cycles};
 }
 
-std::string tp_text(const SweepSample& sample) { return (sample.estimated ? "~" : "") + with_commas(sample.tp); }
-
 }  // namespace
 
 SweepReport::SweepReport(std::string job, std::vector<SweepAxis> axes, std::vector<std::string> pareto_figures,
@@ -109,8 +107,11 @@ std::string SweepReport::title() const {
 void SweepReport::add_answer(Page& page) const {
     const Row& best = fastest_.front();
     const std::string settings = settings_of(best);
-    std::string answer = fmt::format("The fewest cycles are {}{}{}, a speed-up of {:.2f}.", tp_text(best.sample),
+    std::string answer = fmt::format("The fewest cycles are {}{}{}, a speed-up of {:.2f}", tp_text(best.sample),
                                      settings.empty() ? "" : ", at ", settings, best.sample.speedup());
+    if (best.sample.t1 != best.sample.work)
+        answer += fmt::format(", or {:.2f} over the plain serial program", best.sample.work_speedup());
+    answer += '.';
     if (const auto knee = by_cores_ ? knee_of(*by_cores_) : std::nullopt)
         answer += fmt::format(
             " More cores stop paying at {}: TP is {} there, within {:.0f}% of the best, at an efficiency of {}.",
@@ -205,15 +206,18 @@ void SweepReport::add_fastest(Page& page) const {
                                            : "All points, fastest first");
     std::vector<Column> columns;
     for (const SweepAxis& axis : axes_) columns.push_back({axis.key, false});
-    columns.insert(columns.end(), {{"TP"}, {"Speed-up"}, {"Efficiency"}});
-    if (fastest_.front().gain) columns.push_back({"Gain"});
     TableRows rows;
+    std::vector<SweepSample> points;
     for (const Row& row : fastest_) {
         auto& cells = rows.emplace_back();
         for (std::size_t axis = 0; axis < axes_.size(); ++axis)
             cells.push_back(axes_[axis].value(row.indexes[axis]));
-        cells.insert(cells.end(), {tp_text(row.sample), fmt::format("{:.2f}", row.sample.speedup()),
-                                   percent(row.sample.efficiency()), amount(row.gain.value_or(0))});
+        points.push_back(row.sample);
+    }
+    add_time_columns(points, columns, rows);
+    if (fastest_.front().gain) {
+        columns.push_back({"Gain"});
+        for (std::size_t i = 0; i < rows.size(); ++i) rows[i].push_back(amount(fastest_[i].gain.value_or(0)));
     }
     page.table(columns, rows);
 }

@@ -53,7 +53,7 @@ TEST_CASE("whole numbers print in full, and digests not at all") {
     CHECK(row_of(table, "count") == "count 71,099,393");
     CHECK(row_of(table, "sum") == "sum -71,099,393");
     CHECK(row_of(table, "mean") == "mean 0.123457");
-    SweepTable sweep(Columns({}, result, {&result.machine, 1}), {}, false);
+    SweepTable sweep(Columns({}, result, {&result.machine, 1}), {}, "");
     sweep.add({}, result);
     const std::string rows = sweep.finish();
     CHECK_CONTAINS(rows, "71,099,393  -71,099,393  0.123457\n");
@@ -64,7 +64,7 @@ TEST_CASE("a sweep's table stays aligned when a later row is wider") {
     Result narrow, wide;
     add_step(narrow, named("a"), 1);
     add_step(wide, named("a"), 1'000'000'000'000);
-    SweepTable table(Columns({"key"}, narrow, {&narrow.machine, 1}), {}, false);
+    SweepTable table(Columns({"key"}, narrow, {&narrow.machine, 1}), {}, "");
     std::string text = table.add(std::vector<std::string>{"1"}, narrow);
     text += table.add(std::vector<std::string>{"a long value"}, wide);
     text += table.release();
@@ -73,6 +73,23 @@ TEST_CASE("a sweep's table stays aligned when a later row is wider") {
     const auto lines = split(text, "\n");
     CHECK(lines.at(2).starts_with("a long value"));
     for (const std::size_t row : {1, 2, 3}) CHECK(lines.at(row).size() == lines.at(0).size());
+}
+
+TEST_CASE("a sweep's table gains a column, and a new heading, when a later row needs it") {
+    Result plain;
+    add_step(plain, named("a"), 100);
+    plain.work = plain.t1;
+    Result held = plain;
+    held.work = 50;
+    SweepTable table(Columns({}, plain, {&plain.machine, 1}), {}, "");
+    table.add({}, plain);
+    CHECK(row_of(table.release(), "cores") == "cores TP T1 Speed-up Efficiency");
+    table.add({}, plain);
+    table.add({}, held);
+    const std::string block = table.finish();
+    CHECK(row_of(block, "cores") == "cores TP T1 Speed-up Efficiency Work / TP");
+    CHECK_CONTAINS(block, "100.0%       2.00\n");
+    CHECK_CONTAINS(block, "100.0%       0.50\n");
 }
 
 TEST_CASE("the table totals steps by phase and group") {
