@@ -5,14 +5,12 @@
 #include <algorithm>
 
 #include "isa/support/text.hpp"
+#include "sim/study/blame.hpp"
 #include "sim/study/causes.hpp"
 #include "sim/study/figures.hpp"
 
 namespace spansim {
 namespace {
-
-/// A share of TP or of T1 that is not worth chasing.
-constexpr double slight_share = 0.01;
 
 struct CauseWords {
     std::string_view key, name, removal, advice;
@@ -62,6 +60,7 @@ std::string advice_for(const Result& result, const CauseCost& cost) {
     if (cost.cause == Cause::conflicts && !cost.better_value.empty())
         return fmt::format("Try {}={}, which gives {}.", cost.setting, cost.better_value,
                            gain_text(result, cost.better_tp));
+    if (cost.cause == Cause::conflicts && result.footprint == 0) return "Try more banks.";
     const SettingWords* blamed = words_of_setting(cost.setting);
     const bool grain_is_inert = result.machine.scheduler.policy == Policy::static_blocks;
     if (blamed == nullptr || (cost.cause == Cause::scheduler && grain_is_inert))
@@ -81,6 +80,7 @@ std::string place_of(const Result& result, const CauseCost& cost) {
 std::string opening_of(const Result& result) {
     if (fraction(result.cycles.busy(), result.cycles.total()) > 1 - slight_share)
         return "Little but the number of cores limits the speed-up; next comes";
+    if (notable_causes(result).empty()) return "No one cause takes 1% of TP; the greatest is";
     // Where T1 pays for a cause too, the speed-up over T1 hides it.
     if (fraction(result.t1, result.work) > 1 + slight_share)
         return fmt::format("The speed-up over the plain serial program, {}, is limited most by",
@@ -114,7 +114,7 @@ std::string limit_sentence(const Result& result) {
 
 std::span<const CauseCost> notable_causes(const Result& result) {
     if (!result.causes) return {};
-    const auto is_slight = [&](const CauseCost& cost) { return fraction(cost.saving, result.tp) < slight_share; };
+    const auto is_slight = [&](const CauseCost& cost) { return !is_notable(cost, result); };
     return {result.causes->data(),
             static_cast<std::size_t>(std::ranges::find_if(*result.causes, is_slight) - result.causes->begin())};
 }

@@ -1,39 +1,31 @@
 #include "sim/study/causes.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <list>
 #include <numeric>
 
-#include "sim/settings.hpp"
+#include "sim/study/blame.hpp"
 #include "sim/study/figures.hpp"
-#include "sim/study/timing_cost.hpp"
 
 namespace spansim {
 namespace {
 
 /// In the units of TimingCost.
 constexpr double quick_cause_budget = 4e6, thorough_cause_budget = 4e7;
+/// Where several causes are notable, timings decide which is named, and the budget is this many times greater.
+constexpr double contest_factor = 5;
+/// The share of the budget that may go to timing a cause that seems slight.
+constexpr double slight_cause_budget_share = 0.1;
 
-/// A cause is not worth more timings if it saves less than this share of TP, or of another cause's saving.
-constexpr double least_share_of_tp = 0.01, least_share_of_rival = 0.3;
+/// Whether a change of the machine removes the cause. The others are the program's own.
+bool is_removable(const CauseCost& cost) { return cost.cause != Cause::too_few && cost.cause != Cause::imbalance; }
 
-struct SettingTrial {
-    std::string key, value;
-};
-
-Machine with_setting(Machine machine, const SettingTrial& trial) {
-    setting(trial.key).set(machine, trial.value);
-    return machine;
-}
-
-/// The machine without the cause. Some causes are the program's own, and leave it as it is.
+/// The machine without the cause, if that is removable.
 Machine without_cause(Machine machine, const CauseCost& cost) {
     switch (cost.cause) {
         case Cause::too_few:
         case Cause::imbalance: break;
         case Cause::locks: machine.scheduler.free_locks = true; break;
-        case Cause::policy: return with_setting(machine, {cost.setting, cost.better_value});
+        case Cause::policy: return with_setting(machine, cost.setting, cost.better_value);
         case Cause::scheduler:
             machine.scheduler.latency = machine.scheduler.barrier = 0;
             machine.scheduler.rate = {};
@@ -47,48 +39,27 @@ Machine without_cause(Machine machine, const CauseCost& cost) {
     return machine;
 }
 
+/// First works out each cause's saving from the run and from timings on ideal memory, which cost little. Then
+/// replaces those estimates by timings on the run's own memory, as far as the budget goes.
 class CauseFinder {
 public:
-    CauseFinder(const Result& run, const Recording& recording, const JobTimer& timer, CauseEffort effort)
+    CauseFinder(const Result& run, const JobTimer& timer, const TimingCost& cost, double budget)
         : run_(run),
-          timer_(timer),
-          cost_(recording, run),
-          budget_(effort == CauseEffort::quick ? quick_cause_budget
-                                               : std::max(thorough_cause_budget, cost_.of(run.machine))),
-          ideal_memory_(has_real_memory(run) ? time(with_ideal_memory(run.machine)) : &run) {}
+          budget_(budget),
+          retimer_(run, timer, cost, budget),
+          ideal_memory_(has_real_memory(run) ? retimer_.time(with_ideal_memory(run.machine)) : &run) {}
 
     std::vector<CauseCost> find() && {
         add_memory_cause(Cause::conflicts, run_.cycles.conflict());
         add_memory_cause(Cause::offchip, run_.cycles.offchip);
         if (ideal_memory_ != nullptr) add_scheduling_causes();
-        time_contenders();
-        if (!causes_.empty()) blame_setting(causes_.front());
+        time_removals();
+        if (!causes_.empty()) blame_setting(causes_.front(), run_, retimer_);
         return std::move(causes_);
     }
 
 private:
-    /// Null if the machine cannot time the job. No machine is timed twice.
-    const Result* time(const Machine& machine) {
-        const auto is_same = [&](const Result& result) {
-            return result.machine.scheduler == machine.scheduler && result.machine.memory == machine.memory &&
-                   result.machine.offchip == machine.offchip;
-        };
-        if (is_same(run_)) return &run_;
-        if (const auto found = std::ranges::find_if(timings_, is_same); found != timings_.end()) return &*found;
-        try {
-            return &timings_.emplace_back(timer_(resolved(machine)));
-        } catch (const InputError&) {
-            return nullptr;
-        }
-    }
-
-    const Result* time_if_affordable(const Machine& machine) {
-        if (cost_.of(machine) > budget_) return nullptr;
-        budget_ -= cost_.of(machine);
-        return time(machine);
-    }
-
-    bool is_slight(double saving) const { return saving < least_share_of_tp * static_cast<double>(run_.tp); }
+    bool is_slight(double saving) const { return saving < slight_share * static_cast<double>(run_.tp); }
     double share_of(const Result& result, std::size_t step) const {
         return tp_share(result.steps[step], run_.machine.cores);
     }
@@ -105,7 +76,6 @@ private:
         cost.saving = run_.tp - std::min(run_.tp, after.tp);
         cost.timed = true;
         cost.step_savings = by_step([&](std::size_t step) { return share_of(run_, step) - share_of(after, step); });
-        cost.better_tp = after.tp;
     }
 
     /// Adds a cause whose savings are worked out. No step can beat the off-chip channel or the banks while those
@@ -177,17 +147,20 @@ private:
 
         const SchedulerSettings& scheduler = base.machine.scheduler;
         const bool is_static = scheduler.policy == Policy::static_blocks;
-        std::vector<SettingTrial> trials{{"scheduler.policy", "list"}, {"scheduler.policy", "critical-path"}};
-        if (!is_static) trials.push_back({"scheduler.grain", "1"});
+        std::vector<std::pair<std::string, std::string>> trials{{"scheduler.policy", "list"},
+                                                                {"scheduler.policy", "critical-path"}};
+        if (!is_static) trials.emplace_back("scheduler.grain", "1");
         std::optional<CauseCost> best;
         Cycles best_tp = base.tp;
-        for (const SettingTrial& trial : trials) {
-            const Machine machine = with_ideal_memory(with_setting(base.machine, trial));
+        for (const auto& [key, value] : trials) {
+            const Machine machine = with_ideal_memory(with_setting(base.machine, key, value));
             if (machine.scheduler == scheduler) continue;
-            const Result* after = is_static && !best ? time(machine) : time_if_affordable(machine);
+            // A static policy is so often to blame that its first rival is timed at any cost.
+            const Result* after =
+                is_static && !best ? retimer_.time(machine) : retimer_.time_if_affordable(machine);
             if (after == nullptr || is_slight(static_cast<double>(best_tp) - static_cast<double>(after->tp)))
                 continue;
-            best = CauseCost{Cause::policy, 0, false, {}, trial.key, trial.value};
+            best = CauseCost{Cause::policy, 0, false, {}, key, value};
             best_tp = after->tp;
         }
         return best;
@@ -204,11 +177,11 @@ private:
 
         Machine best = base;
         for (const CauseCost& cost : removable) {
-            add_from_ideal_memory(cost, time(without_cause(base, cost)));
+            add_from_ideal_memory(cost, retimer_.time(without_cause(base, cost)));
             best = without_cause(best, cost);
         }
         // The cores that stay idle on the best of machines are idle by the program's own fault.
-        const Result* ideal = removable.empty() ? ideal_memory_ : time(best);
+        const Result* ideal = removable.empty() ? ideal_memory_ : retimer_.time(best);
         if (ideal == nullptr) return;
         add_idle_cause(Cause::too_few, &CycleAccount::too_few, *ideal);
         add_idle_cause(Cause::imbalance, &CycleAccount::imbalance, *ideal);
@@ -222,99 +195,36 @@ private:
         add_estimate({cause, 0, false, by_step(saving)}, run_.cycles.idle());
     }
 
-    /// Replaces the estimates of the causes that may be the greatest by timings, as far as the budget goes.
-    void time_contenders() {
+    /// Times the run without each removable cause, the likeliest first. Even a cause that seems slight may cost
+    /// much, as when it puts cores out of step that would share their reads.
+    void time_removals() {
         std::ranges::stable_sort(causes_, std::greater{}, &CauseCost::saving);
-        double greatest = 0;
+        const auto competes = [&](const CauseCost& cost) { return is_removable(cost) && is_notable(cost, run_); };
+        if (std::ranges::count_if(causes_, competes) > 1) retimer_.add_to_budget((contest_factor - 1) * budget_);
         for (CauseCost& cost : causes_) {
-            const auto saving = static_cast<double>(cost.saving);
-            const bool has_setting = cost.cause != Cause::too_few && cost.cause != Cause::imbalance;
-            if (has_setting && !cost.timed && !is_slight(saving) && saving >= least_share_of_rival * greatest)
-                if (const Result* after = time_if_affordable(without_cause(run_.machine, cost)))
-                    set_timed(cost, *after);
-            greatest = std::max(greatest, static_cast<double>(cost.saving));
+            if (cost.timed || !is_removable(cost)) continue;
+            const double share = is_notable(cost, run_) ? 1 : slight_cause_budget_share;
+            if (const Result* after = retimer_.time_if_affordable(without_cause(run_.machine, cost), share))
+                set_timed(cost, *after);
         }
         std::erase_if(causes_, [](const CauseCost& cost) { return cost.saving == 0; });
         std::ranges::stable_sort(causes_, std::greater{}, &CauseCost::saving);
     }
 
-    void blame_setting(CauseCost& cost) {
-        if (cost.cause == Cause::scheduler) cost.setting = costliest_scheduler_setting();
-        if (cost.cause == Cause::offchip)
-            cost.setting = bandwidth_matters_more(cost) ? "offchip.bandwidth" : "offchip.latency";
-        if (cost.cause == Cause::conflicts) find_cure_for_conflicts(cost);
-    }
-
-    std::string costliest_scheduler_setting() {
-        const Machine base = with_ideal_memory(run_.machine);
-        std::string costliest;
-        Cycles least_tp = std::numeric_limits<Cycles>::max();
-        for (const char* key : {"scheduler.latency", "scheduler.rate", "scheduler.barrier"}) {
-            const Machine machine = with_setting(base, {key, "0"});
-            const Result* after = machine.scheduler != base.scheduler ? time(machine) : nullptr;
-            if (after == nullptr || after->tp >= least_tp) continue;
-            costliest = key;
-            least_tp = after->tp;
-        }
-        return costliest;
-    }
-
-    bool bandwidth_matters_more(const CauseCost& cost) {
-        Machine wide = run_.machine, near = run_.machine;
-        wide.offchip.bandwidth = std::max(wide.offchip.bandwidth, 1024 * static_cast<double>(wide.memory.line));
-        near.offchip.latency = 0;
-        if (2 * cost_.of(wide) <= budget_) {
-            const Result *with_bandwidth = time_if_affordable(wide), *without_latency = time_if_affordable(near);
-            if (with_bandwidth != nullptr && without_latency != nullptr)
-                return with_bandwidth->tp < without_latency->tp;
-        }
-        double lead = 0;
-        for (std::size_t step = 0; step < run_.steps.size(); ++step)
-            lead += cost.step_savings[step] * (is_bandwidth_bound(run_.steps[step], run_.machine) ? 1 : -1);
-        return lead > 0;
-    }
-
-    /// The first change, cheapest to build first, that removes three quarters of what conflicts cost.
-    void find_cure_for_conflicts(CauseCost& cost) {
-        if (is_slight(static_cast<double>(cost.saving))) return;
-        const MemorySettings& memory = run_.machine.memory;
-        std::vector<SettingTrial> trials;
-        if (run_.footprint != 0)
-            trials.push_back({"memory.padding", std::to_string(memory.padding == 0 ? memory.interleave : 0)});
-        if (!memory.multicast) trials.push_back({"memory.multicast", "true"});
-        if (memory.network != Network::crossbar) trials.push_back({"memory.network", "crossbar"});
-        for (const SettingTrial& trial : trials) {
-            const Result* after = time_if_affordable(with_setting(run_.machine, trial));
-            if (after == nullptr || after->tp > run_.tp - (cost.saving - cost.saving / 4)) continue;
-            cost.setting = trial.key;
-            cost.better_value = trial.value;
-            cost.better_tp = after->tp;
-            return;
-        }
-    }
-
     const Result& run_;
-    const JobTimer& timer_;
-    TimingCost cost_;
     double budget_;
-    std::list<Result> timings_;
-    const Result* ideal_memory_;  ///< the run with no memory stalls; null if the job cannot do without
+    Retimer retimer_;
+    const Result* ideal_memory_;  ///< the run with no memory stalls; null if the job cannot do without banks
     std::vector<CauseCost> causes_;
 };
 
 }  // namespace
 
-std::vector<CauseCost> find_causes(const Result& run, const Recording& recording, const JobTimer& time,
+std::vector<CauseCost> find_causes(const Result& run, const JobTimer& timer, const TimingCost& cost,
                                    CauseEffort effort) {
     if (run.cycles.total() == run.cycles.busy()) return {};
-    return CauseFinder(run, recording, time, effort).find();
-}
-
-bool is_bandwidth_bound(const StepResult& step, const Machine& machine) {
-    constexpr double saturated = 0.85;
-    const double transfer = static_cast<double>(machine.memory.line) / machine.offchip.bandwidth;
-    return transfer > static_cast<double>(machine.offchip.latency) ||
-           channel_cycles(step, machine) >= saturated * tp_share(step, machine.cores);
+    return CauseFinder(run, timer, cost, effort == CauseEffort::quick ? quick_cause_budget : thorough_cause_budget)
+        .find();
 }
 
 }  // namespace spansim

@@ -59,7 +59,7 @@ public:
     /// Gives a result of `time` its causes.
     void add_causes(Simulator& simulator, Result& result, CauseEffort effort) const {
         const auto time_on = [&](const Machine& machine) { return time(simulator, machine); };
-        result.causes = find_causes(result, recording(), time_on, effort);
+        result.causes = find_causes(result, time_on, TimingCost(recording(), result), effort);
     }
 
     const Arguments& arguments() const { return arguments_; }

@@ -48,7 +48,8 @@ inline Result explained(const Recording& recording, const Machine& machine, Engi
     Simulator simulator(recording, engine);
     Result result = simulator.time(machine);
     result.causes = find_causes(
-        result, recording, [&](const Machine& other) { return simulator.time(other); }, CauseEffort::quick);
+        result, [&](const Machine& other) { return simulator.time(other); }, TimingCost(recording, result),
+        CauseEffort::quick);
     return result;
 }
 

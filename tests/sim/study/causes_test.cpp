@@ -5,12 +5,11 @@
 #include <map>
 #include <set>
 
-#include "isa/program.hpp"
 #include "isa/support/random.hpp"
 #include "sim/report/cause_text.hpp"
 #include "sim/report/json.hpp"
 #include "sim/report/table.hpp"
-#include "tests/sim/machines.hpp"
+#include "tests/sim/programs.hpp"
 #include "tests/sim/report/recordings.hpp"
 #include "tests/support/support.hpp"
 
@@ -18,22 +17,6 @@ using namespace spansim;
 using namespace spansim::test;
 
 namespace {
-
-/// A matrix of `rows` x `columns` times a vector.
-Recording product_of(std::int64_t rows, std::int64_t columns) {
-    Program program({Runs::none, Runs::none});
-    const auto matrix = program.array<float>("matrix", {rows, columns});
-    const auto in = program.array<float>("in", {columns});
-    const auto out = program.array<float>("out", {rows});
-    Graph graph;
-    graph.parallel("product", {rows}, [&](Kernel& k, Index row) {
-        Float sum = 0;
-        k.loop(columns, [&](Index column) { sum += matrix(row, column) * in(column); });
-        out(row) = sum;
-    });
-    program.run(graph);
-    return std::move(program).finish();
-}
 
 Cycles exact_tp(const Recording& recording, const std::string& settings) {
     return Simulator(recording, Engine::exact).time(machine_with(settings)).tp;
@@ -96,7 +79,7 @@ TEST_CASE("causes: on an ideal machine, idle cores are the program's own fault")
 }
 
 TEST_CASE("causes: conflicts that padding removes are blamed on the placement") {
-    const Recording recording = product_of(64, 64);
+    const Recording recording = matrix_times_vector(64, 64);
     const std::string machine =
         "cores=8 core.pipeline=inorder scheduler.policy=static memory.banks=64 memory.multicast=false "
         "latency.fpmult=2 latency.store=1 latency.branch=3";
@@ -119,7 +102,7 @@ TEST_CASE("causes: waiting for a lock is named with its line") {
         again.machine = machine;
         return again;
     };
-    result.causes = find_causes(result, recording, time, CauseEffort::quick);
+    result.causes = find_causes(result, time, TimingCost(recording, result), CauseEffort::quick);
     CHECK_CONTAINS(
         limit_sentence(result),
         "waiting for a lock (critical at sum.c:12) in step 'loop': with no such waiting, TP would be 10");
@@ -129,7 +112,7 @@ TEST_CASE("causes: waiting for a lock is named with its line") {
 }
 
 TEST_CASE("causes: a large run is not simulated again, unless for a report") {
-    const Recording recording = product_of(4000, 1000);
+    const Recording recording = matrix_times_vector(12000, 1000);
     const Machine machine = machine_with("cores=16 memory.banks=2 scheduler.latency=9000");
     Simulator simulator(recording, Engine::fast);
     const Result result = simulator.time(machine);
@@ -139,7 +122,7 @@ TEST_CASE("causes: a large run is not simulated again, unless for a report") {
             count += other.memory.banks != 0 ? 1 : 0;
             return simulator.time(other);
         };
-        CHECK(find_causes(result, recording, time, effort).size() == 2);
+        CHECK(find_causes(result, time, TimingCost(recording, result), effort).size() == 2);
         return count;
     };
     CHECK(banked_timings(CauseEffort::quick) == 0);
@@ -151,7 +134,9 @@ TEST_CASE("causes: on a seeded grid, removing the cause that is named gains most
     const auto one_of = [&](std::initializer_list<const char*> choices) {
         return std::string(" ") + choices.begin()[random.below(choices.size())];
     };
+    const Recording too_large_to_time = matrix_times_vector(1'000'000, 1000);
     std::set<Cause> seen;
+    int points = 0, wrongly_worked_out = 0;
     for (int point = 0; point < 300; ++point) {
         constexpr std::int64_t elements = 7680;
         const std::int64_t cores = std::int64_t{2} << random.below(4);
@@ -165,12 +150,12 @@ TEST_CASE("causes: on a seeded grid, removing the cause that is named gains most
                             "memory.size=4096 offchip.lookahead=4"});
         CAPTURE(rows);
         CAPTURE(settings);
-        const Recording recording = product_of(rows, elements / rows);
+        const Recording recording = matrix_times_vector(rows, elements / rows);
         const Result result = explained(recording, machine_with(settings), Engine::exact);
 
         // The same work in equal instances for every core has no idle cores of its own making.
         const std::int64_t even_rows = (rows + cores - 1) / cores * cores;
-        const Cycles even_tp = exact_tp(product_of(even_rows, elements / even_rows), settings);
+        const Cycles even_tp = exact_tp(matrix_times_vector(even_rows, elements / even_rows), settings);
         const std::map<Cause, Cycles> tp_without{
             {rows < cores ? Cause::too_few : Cause::imbalance, even_tp},
             {Cause::scheduler, exact_tp(recording, settings + " scheduler.latency=0 scheduler.rate=0")},
@@ -191,6 +176,15 @@ TEST_CASE("causes: on a seeded grid, removing the cause that is named gains most
         }
         // The saving of idle cores is worked out, so a near tie with it may go either way.
         CHECK(tp_without.at(named.cause) <= least + least / 10);
+
+        Simulator simulator(recording, Engine::exact);
+        const auto worked_out = find_causes(
+            result, [&](const Machine& other) { return simulator.time(other); },
+            TimingCost(too_large_to_time, result), CauseEffort::quick);
+        ++points;
+        if (worked_out.empty() || tp_without.at(worked_out.front().cause) > least + least / 10)
+            ++wrongly_worked_out;
     }
     CHECK(seen.size() >= 4);
+    CHECK(wrongly_worked_out <= points / 20);
 }
