@@ -143,7 +143,7 @@ Cells step_row(const Result& result, const StepResult& step) {
                 percent(fraction(step.t1, result.t1)),
                 marked(result, amount(tp_share(step, cores))),
                 percent(fraction(step.cycles.total(), result.cycles.total())),
-                marked(result, fmt::format("{:.2f}", speedup(step, cores)))};
+                marked(result, ratio_text(speedup(step, cores)))};
     if (can_stall(result)) cells.push_back(marked(result, percent(stalled(step.cycles))));
     if (result.uses_offchip) cells.push_back(marked(result, byte_size(step.offchip.bytes)));
     return cells;

@@ -24,17 +24,17 @@ std::string costliest_scheduler_setting(const Result& run, Retimer& retimer) {
     return costliest;
 }
 
-/// Whether a channel of all but unlimited bandwidth gains more than one of no latency. If the two timings are too
-/// costly, each step votes with what off-chip memory costs it.
+/// Whether a channel of all but unlimited bandwidth gains more than one of no latency. If that is not worth two
+/// timings, each step votes with what off-chip memory costs it.
 bool bandwidth_matters_more(const CauseCost& cost, const Result& run, Retimer& retimer) {
     constexpr double lines_a_cycle = 1024;
     Machine wide = run.machine, near = run.machine;
     wide.offchip.bandwidth =
         std::max(wide.offchip.bandwidth, lines_a_cycle * static_cast<double>(wide.memory.line));
     near.offchip.latency = 0;
-    if (const Result* with_bandwidth = retimer.time_if_affordable(wide, 0.5))
-        if (const Result* without_latency = retimer.time_if_affordable(near))
-            return with_bandwidth->tp < without_latency->tp;
+    const Result* with_bandwidth = is_notable(cost, run) ? retimer.time_if_affordable(wide, 0.5) : nullptr;
+    const Result* without_latency = with_bandwidth != nullptr ? retimer.time_if_affordable(near) : nullptr;
+    if (without_latency != nullptr) return with_bandwidth->tp < without_latency->tp;
     double lead = 0;
     for (std::size_t step = 0; step < run.steps.size(); ++step)
         lead += cost.step_savings[step] * (is_bandwidth_bound(run.steps[step], run.machine) ? 1 : -1);

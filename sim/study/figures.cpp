@@ -193,7 +193,7 @@ std::string ScalarFigure::text(const Result& result) const {
     switch (style) {
         case Style::count: return with_commas(std::get<std::uint64_t>(found));
         case Style::amount: return amount(*number);
-        case Style::ratio: return fmt::format("{:.2f}", *number);
+        case Style::ratio: return ratio_text(*number);
         case Style::share: return percent(*number);
         case Style::yes_no: return *number != 0 ? "yes" : "no";
         case Style::bytes: return byte_size(std::get<std::uint64_t>(found));
@@ -207,6 +207,10 @@ std::string ScalarFigure::text(const Result& result) const {
 std::string amount(double number) {
     if (number >= 1000 && number < 1e19) return with_commas(static_cast<std::uint64_t>(std::round(number)));
     return fmt::format("{:.4g}", number);
+}
+
+std::string ratio_text(double ratio) {
+    return ratio > 0 && ratio < 0.1 ? fmt::format("{:.2g}", ratio) : fmt::format("{:.2f}", ratio);
 }
 
 std::string percent(double share) {

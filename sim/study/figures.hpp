@@ -51,6 +51,8 @@ std::optional<double> number_named(const Result& result, std::string_view name);
 
 /// Four significant digits, or a whole number with commas from 1,000 up.
 std::string amount(double number);
+/// Two decimals, or two significant digits for a ratio under 0.1.
+std::string ratio_text(double ratio);
 /// 0.977 as "97.7%". Only 0 is "0.0%", and only 1 is "100.0%".
 std::string percent(double share);
 /// Such as "2.998 MiB".

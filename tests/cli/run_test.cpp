@@ -62,8 +62,7 @@ TEST_CASE("the table ends with its assumptions and what limits the speed-up") {
     CHECK(finished.out.ends_with(
         "Assumes serial cores, ideal memory, free scheduler.\n"
         "The speed-up is limited most by imbalance in step 'matvec': with the work spread evenly, TP would be "
-        "about "
-        "159,344, a gain of 1.024x. Try smaller instances, or a number of cores that shares them evenly.\n"));
+        "about 159,344, a gain of 1.024x. Try smaller instances, or a number of cores that shares them evenly.\n"));
     CHECK_CONTAINS(finished.err, "host time");
     // Each of 4 rows of 19 cycles is held for 57. The 60 idle cores could save only part of the 19.
     const std::string held = "matvec --rows 4 --cols 1 -p 64 --set scheduler.latency=57 --json";

@@ -42,8 +42,9 @@ void add_costliest_steps(Page& page, const Result& result) {
     TableRows rows;
     for (const std::size_t index : costliest(result.steps, costliest_steps_shown)) {
         const StepResult& step = result.steps[index];
-        rows.push_back({step.step.name, percent(fraction(step.cycles.total(), result.cycles.total())),
-                        step_cause(result, index)});
+        const std::string& group = step.step.group;
+        rows.push_back({group.empty() ? step.step.name : fmt::format("{} ({})", step.step.name, group),
+                        percent(fraction(step.cycles.total(), result.cycles.total())), step_cause(result, index)});
     }
     page.table({{"Costliest steps", false}, {"Of TP"}, {"Main cause", false}}, rows);
 }

@@ -84,9 +84,7 @@ void add_running_totals(Page& page, const Result& result) {
                "The same sums in cycles, each on a linear scale of its own.");
 }
 
-std::string speedup_text(const StepResult& step, std::uint64_t cores) {
-    return fmt::format("{:.2f}", speedup(step, cores));
-}
+std::string speedup_text(const StepResult& step, std::uint64_t cores) { return ratio_text(speedup(step, cores)); }
 
 BarChart share_chart(const Result& result, std::span<const StepResult> rows) {
     const std::uint64_t cores = result.machine.cores;

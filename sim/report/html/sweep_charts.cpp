@@ -179,9 +179,8 @@ void add_time_columns(std::span<const SweepSample> points, std::vector<Column>& 
     if (t1_pays) columns.push_back({"Work / TP"});
     for (std::size_t i = 0; i < points.size(); ++i) {
         const SweepSample& point = points[i];
-        rows[i].insert(rows[i].end(),
-                       {tp_text(point), fmt::format("{:.2f}", point.speedup()), percent(point.efficiency())});
-        if (t1_pays) rows[i].push_back(fmt::format("{:.2f}", point.work_speedup()));
+        rows[i].insert(rows[i].end(), {tp_text(point), ratio_text(point.speedup()), percent(point.efficiency())});
+        if (t1_pays) rows[i].push_back(ratio_text(point.work_speedup()));
     }
 }
 
