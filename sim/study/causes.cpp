@@ -11,8 +11,8 @@ namespace {
 
 /// In the units of TimingCost.
 constexpr double quick_cause_budget = 4e6, thorough_cause_budget = 4e7;
-/// Where several causes are notable, timings decide which is named, and the budget is this many times greater.
-constexpr double contest_factor = 5;
+/// Where several causes are notable, timings decide which one is named, so the budget is at least this.
+constexpr double contested_cause_budget = 1.6e7;
 /// The share of the budget that may go to timing a cause that seems slight.
 constexpr double slight_cause_budget_share = 0.1;
 
@@ -45,7 +45,6 @@ class CauseFinder {
 public:
     CauseFinder(const Result& run, const JobTimer& timer, const TimingCost& cost, double budget)
         : run_(run),
-          budget_(budget),
           retimer_(run, timer, cost, budget),
           ideal_memory_(has_real_memory(run) ? retimer_.time(with_ideal_memory(run.machine)) : &run) {}
 
@@ -200,7 +199,7 @@ private:
     void time_removals() {
         std::ranges::stable_sort(causes_, std::greater{}, &CauseCost::saving);
         const auto competes = [&](const CauseCost& cost) { return is_removable(cost) && is_notable(cost, run_); };
-        if (std::ranges::count_if(causes_, competes) > 1) retimer_.add_to_budget((contest_factor - 1) * budget_);
+        if (std::ranges::count_if(causes_, competes) > 1) retimer_.raise_budget_to(contested_cause_budget);
         for (CauseCost& cost : causes_) {
             if (cost.timed || !is_removable(cost)) continue;
             const double share = is_notable(cost, run_) ? 1 : slight_cause_budget_share;
@@ -212,7 +211,6 @@ private:
     }
 
     const Result& run_;
-    double budget_;
     Retimer retimer_;
     const Result* ideal_memory_;  ///< the run with no memory stalls; null if the job cannot do without banks
     std::vector<CauseCost> causes_;

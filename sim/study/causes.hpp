@@ -11,8 +11,8 @@ namespace spansim {
 
 /// How much simulating of memory the search may do. Timings on ideal memory are always made.
 enum class CauseEffort : std::uint8_t {
-    quick,    ///< a few million accesses, and five times that if causes compete
-    thorough  ///< ten times as much
+    quick,    ///< 4 million accesses, or 16 million if causes compete
+    thorough  ///< 40 million
 };
 
 /// A share of a run's cycles that is too small to be worth chasing.

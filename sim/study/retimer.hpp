@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <list>
 #include <string>
@@ -24,7 +25,7 @@ public:
     /// The same, but also null if the timing would cost more than `share` of what is left of the budget.
     const Result* time_if_affordable(const Machine& machine, double share = 1);
 
-    void add_to_budget(double amount) { budget_ += amount; }
+    void raise_budget_to(double least) { budget_ = std::max(budget_, least); }
 
 private:
     const Result* find(const Machine& machine) const;

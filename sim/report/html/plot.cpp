@@ -130,7 +130,8 @@ void draw_labels(Svg& svg, const PlotFrame& frame, const Series& series) {
         if (std::ranges::equal(labels, places, is_placed)) break;
     }
     for (std::size_t i = 0; i < places.size(); ++i)
-        if (places[i]) svg.text(*places[i], labels[i], {Anchor::middle, small_chart_font});
+        if (places[i])
+            svg.text(*places[i], labels[i], {.anchor = Anchor::middle, .size = small_chart_font, .has_halo = true});
 }
 
 /// `all` are the plot's series, stacked.

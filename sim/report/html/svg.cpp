@@ -74,11 +74,13 @@ void Svg::area(const std::vector<Point>& points, std::string_view fill, std::str
 
 void Svg::text(Point at, std::string_view text, TextStyle style) {
     constexpr std::array anchors{"start", "middle", "end"};
-    const std::string turn =
-        style.angle == 0 ? "" : fmt::format(" transform='rotate({} {:.1f} {:.1f})'", style.angle, at.x, at.y);
-    body_ += fmt::format("<text x='{:.1f}' y='{:.1f}' font-size='{}' text-anchor='{}' fill='{}'{}>{}</text>\n",
-                         at.x, at.y + 0.35 * style.size, style.size,
-                         anchors.at(static_cast<std::size_t>(style.anchor)), style.colour, turn, markup_text(text));
+    std::string extras;
+    if (style.angle != 0) extras = fmt::format(" transform='rotate({} {:.1f} {:.1f})'", style.angle, at.x, at.y);
+    if (style.has_halo) extras += stroke({colour::white, 3}) + " paint-order='stroke'";
+    body_ +=
+        fmt::format("<text x='{:.1f}' y='{:.1f}' font-size='{}' text-anchor='{}' fill='{}'{}>{}</text>\n", at.x,
+                    at.y + 0.35 * style.size, style.size, anchors.at(static_cast<std::size_t>(style.anchor)),
+                    style.colour, extras, markup_text(text));
 }
 
 double Svg::legend(std::span<const LegendEntry> entries) {

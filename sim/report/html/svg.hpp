@@ -47,7 +47,8 @@ struct TextStyle {
     Anchor anchor = Anchor::start;
     double size = chart_font;
     std::string_view colour = colour::ink;
-    double angle = 0;  ///< degrees, clockwise
+    double angle = 0;       ///< degrees, clockwise
+    bool has_halo = false;  ///< a white outline, which keeps it readable over lines
 };
 
 struct LegendEntry {

@@ -120,7 +120,7 @@ void SweepReport::add_answer(Page& page) const {
         answer += " More cores still pay where the sweep ends.";
     if (!front_.empty())
         answer += fmt::format(" The front has {}, unbeaten in {}.", counted(front_.size(), "point"),
-                              fmt::join(pareto_figures_, " and "));
+                              fmt::join(pareto_figures_, pareto_figures_.size() == 2 ? " and " : ", "));
     page.finding(answer);
 
     std::uint64_t product = 1;

@@ -11,7 +11,7 @@ namespace {
 
 constexpr double box_height = 19, widest_box = 230, narrowest_box = 44, tallest = 1100;
 constexpr double diagram_margin = 8, bend_share = 0.12;
-constexpr Pen plain_edge{colour::grey, 1}, critical_edge{colour::red, 2.5};
+constexpr Pen plain_edge{"#aab2bc", 1}, critical_edge{colour::red, 2.5};
 
 /// A task, or a bend that leads an edge through a layer between its ends.
 struct LayoutNode {
@@ -94,7 +94,8 @@ void draw_task(Svg& svg, const GraphNode& task, Point at, double room, bool crit
     const std::string label = shortened(task.label, room - 12, small_chart_font);
     const double width = text_width(label, small_chart_font) + 8;
     svg.rectangle({at.x - width / 2, at.y - box_height / 2}, {width, box_height},
-                  critical ? "#fbe6e3" : colour::white, tip_of(task), critical ? Pen{colour::red, 2} : plain_edge);
+                  critical ? "#fbe6e3" : colour::white, tip_of(task),
+                  critical ? Pen{colour::red, 2} : Pen{colour::grey});
     svg.text(at, label, {Anchor::middle, small_chart_font});
 }
 
@@ -138,8 +139,9 @@ Svg draw(const MainGraph& graph, double width) {
             svg.dot({node.x, y}, critical ? 4.5 : 3, critical ? colour::red : colour::blue, tip_of(task));
         if (!has_boxes && critical && pitch >= small_chart_font) {
             const bool to_the_left = node.x > width / 2;
-            svg.text({node.x + (to_the_left ? -7 : 7), y}, shortened(task.label, width / 3, small_chart_font),
-                     {to_the_left ? Anchor::end : Anchor::start, small_chart_font});
+            svg.text(
+                {node.x + (to_the_left ? -7 : 7), y}, shortened(task.label, width / 3, small_chart_font),
+                {.anchor = to_the_left ? Anchor::end : Anchor::start, .size = small_chart_font, .has_halo = true});
         }
         bottom = y;
     });
