@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Includes run one way: a file may include its own layer and those listed before it. isa/ knows nobody, sim/ and
 # workloads/ know isa/, and only main.cpp knows both. A public header counts with the folder that implements it.
+# Printers simulate nothing, so sim/report skips the layers that time a run.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -41,6 +42,8 @@ grep -rnE --include='*.[ch]pp' --exclude=main.cpp '^#include ["<](isa|sim|worklo
         {
             from = layer($1); to = layer($4)
             if (!(from in rank && to in rank)) refuse("tests/layers.sh lists no layer for " (from in rank ? $4 : $1))
-            else if (rank[to] > rank[from] || (from == "workloads" && to ~ /^sim/)) refuse(from " may not include " $4)
+            else if (rank[to] > rank[from] || (from == "workloads" && to ~ /^sim/) ||
+                     (from == "sim/report" && rank[to] > rank["sim/result"] && rank[to] < rank["sim/study"]))
+                refuse(from " may not include " $4)
         }
         END { exit failed }'
