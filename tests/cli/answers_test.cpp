@@ -83,7 +83,7 @@ TEST_CASE("the rate of arithmetic and the intensity count operations, however ma
 }
 
 TEST_CASE("a small gain keeps two digits") {
-    // 10,198,000 cycles on the baseline, and 1,000 x (10,198 + 1,300,000) here.
-    CHECK_CONTAINS(output_of("spansim run matvec --baseline course --set scheduler.latency=1300000"),
-                   "0.0078 over course");
+    // A row takes 1,306 cycles on the baseline, and 1,001,306 here.
+    CHECK_CONTAINS(output_of("spansim run matvec --cols 100 --baseline course --set scheduler.latency=1000000"),
+                   "0.0013 over course");
 }

@@ -93,7 +93,7 @@ TEST_CASE("the sweep's table leads with TP and states its assumptions") {
     const std::string table = output_of("spansim sweep matvec -p 1,64 --vary scheduler.latency=0,1");
     const auto lines = split(table, "\n");
     CHECK(words(lines[0])[2] == "TP");
-    CHECK(words(lines[2]) == words("0 64 163,168 10,198,000 62.50 97.7%"));
+    CHECK(words(lines[2]) == words("0 64 163,168 10,198,000 62.50 97.7% 62.50"));
     CHECK_CONTAINS(table, "Assumes serial cores, ideal memory, free scheduler or scheduler that takes time.");
 }
 
