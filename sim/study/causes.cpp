@@ -117,13 +117,6 @@ private:
         add_estimate(std::move(cost), run_.steps.empty() ? stalls : run_.cycles.total() - run_.cycles.busy());
     }
 
-    /// By how much the wait for off-chip memory lengthens a step's instances, and with them any wait for those to
-    /// end. Conflicts do not count, since they grow when idle cores are put to work.
-    double stretch(std::size_t step) const {
-        const CycleAccount& cycles = run_.steps[step].cycles;
-        return 1 + fraction(cycles.offchip, cycles.busy());
-    }
-
     /// Adds a cause from `after`, the run on ideal memory without it.
     void add_from_ideal_memory(CauseCost cost, const Result* after) {
         if (after == nullptr) return;
@@ -131,10 +124,8 @@ private:
             set_timed(cost, *after);
             return causes_.push_back(std::move(cost));
         }
-        cost.step_savings = by_step([&](std::size_t step) {
-            return (share_of(*ideal_memory_, step) - share_of(*after, step)) *
-                   (cost.cause == Cause::scheduler ? 1 : stretch(step));
-        });
+        cost.step_savings =
+            by_step([&](std::size_t step) { return share_of(*ideal_memory_, step) - share_of(*after, step); });
         add_estimate(std::move(cost), run_.cycles.scheduler + run_.cycles.idle());
     }
 
@@ -186,10 +177,12 @@ private:
         add_idle_cause(Cause::imbalance, &CycleAccount::imbalance, *ideal);
     }
 
+    /// Only the idle time on ideal memory counts as saved. Cores that are put to work compete for the same memory,
+    /// so they may not shorten the wait for it at all.
     void add_idle_cause(Cause cause, Cycles CycleAccount::*part, const Result& ideal) {
         if (ideal.cycles.*part == 0) return;
         const auto saving = [&](std::size_t step) {
-            return fraction(ideal.steps[step].cycles.*part, run_.machine.cores) * stretch(step);
+            return fraction(ideal.steps[step].cycles.*part, run_.machine.cores);
         };
         add_estimate({cause, 0, false, by_step(saving)}, run_.cycles.idle());
     }
