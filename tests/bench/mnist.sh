@@ -18,8 +18,8 @@ ours=$(seconds 10 "${run[@]}")
 plain=$(seconds 2 "$scratch/plain" "$images" "$weights")
 fast=$(seconds 5 "$scratch/fast" "$images" "$weights")
 echo "seconds: spansim $ours, C -O3 -march=native $plain, with -ffast-math $fast"
-against "times as fast as C -O3 -march=native" "$(ratio "$plain" "$ours")" '>=' 25
-against "times as fast as C with -ffast-math" "$(ratio "$fast" "$ours")" '>=' 2
+against "times as fast as C -O3 -march=native" "$(ratio "$plain" "$ours")" '>=' 60
+against "times as fast as C with -ffast-math" "$(ratio "$fast" "$ours")" '>=' 6
 against "peak memory, MB" "$(megabytes "${run[@]}")" '<' 100
 for mapping in split image; do
     echo "--mapping $mapping: $(seconds 5 "${run[@]}" --mapping $mapping) s, $(megabytes "${run[@]}" --mapping $mapping) MB"

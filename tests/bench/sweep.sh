@@ -12,6 +12,10 @@ inorder=$(seconds 5 "${whole[@]}" --set core.pipeline=inorder)
 unrolled=$(seconds 5 "${whole[@]}" --set core.pipeline=inorder --set core.unroll=4)
 echo "seconds: serial cores $serial, in-order cores $inorder, unrolled 4 times $unrolled"
 against "time on in-order cores / on serial cores" "$(ratio "$inorder" "$serial")" '<=' 2
+for rate in 4 1/4 1/100; do
+    limited=$(seconds 5 "${whole[@]}" --set scheduler.rate=$rate)
+    against "time under scheduler.rate=$rate / without a rate" "$(ratio "$limited" "$serial")" '<=' 1.5
+done
 
 few=$(megabytes "${sweep[@]}" --csv /dev/null)
 many=$(megabytes "${sweep[@]}" --vary latency.load=1..100 --csv /dev/null)

@@ -1,8 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
 
 #include "isa/support/text.hpp"
 #include "workloads/graph/formats.hpp"
@@ -14,24 +12,6 @@ constexpr std::uint64_t largest_stg_file = 512 * mebibyte;
 constexpr std::uint64_t most_tasks = 5'000'000;
 constexpr std::uint64_t most_stg_edges = 50'000'000;
 constexpr std::uint64_t largest_cost = std::numeric_limits<std::int64_t>::max();
-
-/// The number that up to eight digits at `at` make, without a branch for each. It moves `at` past them, and may
-/// look at eight bytes.
-std::uint64_t take_eight_digits(const char*& at) {
-    constexpr std::uint64_t each_byte = 0x0101010101010101;
-    std::uint64_t bytes = 0;
-    std::memcpy(&bytes, at, sizeof bytes);
-    bytes ^= '0' * each_byte;
-    const std::uint64_t above_nine = (bytes | (bytes + (0x80 - 10) * each_byte)) & 0x80 * each_byte;
-    const int digits = std::countr_zero(above_nine) / 8;
-    if (digits == 0) return 0;
-    at += digits;
-    // Neighbours are joined into numbers of two digits, then four, then eight.
-    bytes <<= 64 - 8 * digits;
-    bytes = (bytes * 10 + (bytes >> 8)) & 0x00ff00ff00ff00ff;
-    bytes = (bytes * 100 + (bytes >> 16)) & 0x0000ffff0000ffff;
-    return (bytes * 10'000 + (bytes >> 32)) & 0xffffffff;
-}
 
 /// The numbers of a text, between white space and # comments.
 class Numbers {
@@ -46,7 +26,7 @@ public:
     std::uint64_t take(std::uint64_t least, std::uint64_t most, const Describe& expected) {
         // Faster than from_chars, on the path that is most of a large graph's time.
         const char* after = at_;
-        std::uint64_t number = end_ - at_ >= 8 ? take_eight_digits(after) : 0;
+        std::uint64_t number = 0;
         for (; *after >= '0' && *after <= '9' && number <= largest_cost / 10; ++after)
             number = 10 * number + (*after - '0');
         if (after == at_ || !ends_word(*after) || number < least || number > most) refuse_next(expected());
