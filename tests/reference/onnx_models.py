@@ -117,7 +117,7 @@ NETS: dict[str, tuple[Callable[[], nn.Module], Callable[[], Inputs]]] = {
 ALL = """residual residual-dynamo temporal text bert bert-dynamo vit vit-dynamo resnet18 resnet18-dynamo resnet50
     mobilenet_v2 mobilenet_v3_small-dynamo efficientnet_b0 squeezenet1_1 shufflenet_v2_x0_5 googlenet regnet_y_400mf
     convnext_tiny densenet121 swin_t swin_v2_t maxvit_t unet
-    residual-int8 resnet18-int8 mobilenet_v2-int8 bert-int8""".split()
+    residual-int8 resnet18-int8 mobilenet_v2-int8 bert-int8"""
 
 
 def build(name: str) -> tuple[nn.Module, Inputs]:
@@ -161,7 +161,9 @@ def export(folder: Path, name: str) -> None:
     path = folder / f"{name}.onnx"
     feed = {f"x{i}": value.numpy() for i, value in enumerate(inputs)}
     axes = {"x0": {0: "rows", 1: "tokens"}} if base == "text" else None
-    torch.onnx.export(net, inputs, path, input_names=list(feed), dynamic_axes=axes, dynamo=kind == "dynamo", verbose=False)
+    torch.onnx.export(
+        net, inputs, path, input_names=list(feed), dynamic_axes=axes, dynamo=kind == "dynamo", verbose=False
+    )
     if kind == "int8":
         quantization.quantize_static(path, path, OneBatch(feed), per_channel=base != "residual")
     for key, value in feed.items():
@@ -171,5 +173,5 @@ def export(folder: Path, name: str) -> None:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
-    for wanted in sys.argv[2:] or ALL:
+    for wanted in sys.argv[2:] or ALL.split():
         export(Path(sys.argv[1]), wanted)

@@ -65,7 +65,11 @@ class Graph:
 
     def convolve(self, x: str, shape: Shape) -> None:
         groups = self.pick([count for count in range(1, 7) if shape[1] % count == 0])
-        filters, strides, pads = self.draw(1, 3), [self.draw(1, 2), self.draw(1, 2)], [self.draw(0, 1) for _ in range(4)]
+        filters, strides, pads = (
+            self.draw(1, 3),
+            [self.draw(1, 2), self.draw(1, 2)],
+            [self.draw(0, 1) for _ in range(4)],
+        )
         taps = [self.draw(1, min(3, side)) for side in shape[2:]]
         bias = [self.weights([groups * filters])] * self.draw(0, 1)
         if self.draw(0, 3):
@@ -110,7 +114,9 @@ class Graph:
 
     def join(self, x: str, shape: Shape) -> None:
         axis = self.draw(1, 3)
-        fitting = [name for name, other in self.shapes.items() if all(other[i] == shape[i] or i == axis for i in range(4))]
+        fitting = [
+            name for name, other in self.shapes.items() if all(other[i] == shape[i] or i == axis for i in range(4))
+        ]
         parts = [self.pick(fitting) for _ in range(self.draw(1, 2))] + [x]
         shape[axis] = sum(self.shapes[part][axis] for part in parts)
         self.add("Concat", parts, shape, axis=axis)
@@ -141,7 +147,9 @@ class Graph:
             [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, self.shapes[name]) for name in names]
             for names in (["x"], self.outputs)
         )
-        constants = [numpy_helper.from_array(values + changes.get(name, 0), name) for name, values in self.constants.items()]
+        constants = [
+            numpy_helper.from_array(values + changes.get(name, 0), name) for name, values in self.constants.items()
+        ]
         graph = helper.make_graph(self.nodes, "random", inputs, outputs, constants)
         return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)], ir_version=9)
 
@@ -177,7 +185,8 @@ def faults_of(seed: int, folder: Path) -> list[str]:
     saved = {one.name: numpy_helper.to_array(one) for one in onnx.load(folder / "saved.onnx").graph.initializer}
     gradient = {name: start - saved[name] for name, start in graph.constants.items() if name[0] == "w"}
     direction = {
-        name: np.sign(graph.random.normal(size=one.shape)).astype(np.float32) * (graph.constants[name].size > 1 or one != 0)
+        name: np.sign(graph.random.normal(size=one.shape)).astype(np.float32)
+        * (graph.constants[name].size > 1 or one != 0)
         for name, one in gradient.items()
     }
     classes = [side for side in targets.shape[1:] if side > 1][-1:] or [1]

@@ -70,7 +70,9 @@ def compare_training(name: str, scratch: Path) -> bool:
         options = ["--optimizer", optimizer, "--lr", rate, "--momentum", 0.9, "--epochs", 5, "--save", saved]
         result = spansim(path, *inputs_of(base), "--train", "--labels", scratch / "labels.npy", *options)
 
-        start = {key: value.detach().numpy().copy() for key, value in net.state_dict().items() if value.is_floating_point()}
+        start = {
+            key: value.detach().numpy().copy() for key, value in net.state_dict().items() if value.is_floating_point()
+        }
         stepper = (
             torch.optim.SGD(net.parameters(), rate, 0.9)
             if optimizer == "sgd"
