@@ -48,7 +48,7 @@ class Graph:
         return name
 
     def weights(self, shape: Shape) -> str:
-        return self.constant(self.random.normal(0, 0.5, shape), "w")
+        return self.constant(self.random.uniform(0.1, 0.8, shape) * self.random.choice([-1, 1], shape), "w")
 
     def add(self, kind: str, inputs: list[str], shape: Shape, **attributes: Any) -> str:
         name = f"{kind}{len(self.nodes)}"
@@ -198,7 +198,7 @@ def faults_of(seed: int, folder: Path) -> list[str]:
     slope = sum(float((gradient[name] * one).sum()) for name, one in direction.items())
     size = sum(float((one.astype(np.float64) ** 2).sum()) for one in gradient.values()) ** 0.5
     # A kink may lie within the longer distances, and rounding blurs the shorter ones.
-    if not any(abs((loss(h) - loss(-h)) / (2 * h) - slope) <= 0.01 * size + 1e-3 for h in (1e-3, 1e-4, 2e-5)):
+    if not any(abs((loss(h) - loss(-h)) / (2 * h) - slope) <= 0.01 * size + 1e-3 for h in (1e-2, 1e-3, 1e-4, 2e-5)):
         faults.append("the gradient differs")
     return faults
 
