@@ -142,7 +142,10 @@ std::vector<ResizedAxis> resized_axes(Node& node) {
     const Shape shape = node.shape(0);
     for (const std::size_t unused : {1, 2})
         if (node.has(unused)) node.input(unused);
-    const auto numbers = node.numbers(node.has(3) ? 3 : node.model.opset() >= 11 ? 2 : 1);
+    const int input = node.has(3) ? 3 : node.model.opset() >= 11 ? 2 : 1;
+    const auto numbers = node.numbers(input);
+    expect(!node.model.is_generated(node.message.input(input)),
+           "its scales are in a missing file, and cannot be generated");
     expect(numbers.size() == shape.size(), "it has not one scale or size for each axis");
     std::vector<ResizedAxis> axes;
     Shape new_shape;

@@ -67,12 +67,14 @@ nn::Contents mapped_contents(const nn::Bytes& file, std::size_t offset, std::siz
 }
 
 /// Stand-ins for weights that keep a net's activations finite: matrices and filters have He's variance, and
-/// vectors, which may be variances or scales, are positive.
+/// vectors, which may be variances or scales, are positive. Wide integers are 0, which is an index of any table;
+/// but a few of them may be a shape or its pads, for which nothing can stand in.
 nn::Bytes generated_weights(const std::string& name, NumberType type, const Shape& shape) {
-    if (type == NumberType::int64)
+    constexpr std::int64_t most_pads = 24;
+    const std::int64_t size = nn::size_of(shape);
+    if (type == NumberType::int64 && shape.size() < 2 && size <= most_pads)
         throw InputError(
             fmt::format("the integers {} are in a missing file, and cannot be generated", quoted_excerpt(name)));
-    const std::int64_t size = nn::size_of(shape);
     Random random(size);
     std::string period;
     for (std::int64_t i = 0; i < std::min<std::int64_t>(size, 4099); ++i) {
@@ -216,6 +218,12 @@ StoredTensor Model::tensor(const proto::TensorProto& tensor) const {
         stored.contents = [shared = nn::shared_bytes(std::vector(bytes.begin(), bytes.end()))] { return shared; };
     }
     return stored;
+}
+
+bool Model::is_generated(const std::string& name) const {
+    const proto::TensorProto* tensor = initializer(name);
+    return tensor != nullptr && tensor->data_location() == proto::TensorProto::EXTERNAL &&
+           !external_files_.at(external_entry(*tensor, "location").value_or("")).found;
 }
 
 std::vector<std::string> Model::missing_files() const {

@@ -51,6 +51,8 @@ public:
     const proto::TensorProto* initializer(const std::string& name) const;
     /// An initializer or an attribute of this model. If its file is missing, its contents are generated.
     StoredTensor tensor(const proto::TensorProto& tensor) const;
+    /// Whether a name is that of an initializer whose file is missing.
+    bool is_generated(const std::string& name) const;
     /// The files of weights that were not found.
     std::vector<std::string> missing_files() const;
 

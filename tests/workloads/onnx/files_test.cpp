@@ -54,6 +54,21 @@ TEST_CASE("onnx: weights may lie in a file of the model's folder, and nowhere el
     }
 }
 
+TEST_CASE("onnx: missing indices are generated, but missing shapes and scales are refused") {
+    const auto outcome = [](const std::string& node, const NumberArray& missing) {
+        TestModel model("(float[2,3] x) => (float y) { y = " + node + " }");
+        model.set_weights("lost", missing);
+        move_weights_to(model, "weights.bin");
+        return model.refusal();
+    };
+    const auto integers = [](std::int64_t count) {
+        return NumberArray::of<std::int64_t>(NumberType::int64, {count}, Shape(count));
+    };
+    CHECK(outcome("Gather(x, lost)", integers(100)).empty());
+    CHECK_CONTAINS(outcome("Reshape(x, lost)", integers(2)), "'lost' are in a missing file");
+    CHECK_CONTAINS(outcome("Resize(x, , lost)", random_floats({2}, 1)), "its scales are in a missing file");
+}
+
 TEST_CASE("onnx: a model that is cut off anywhere is refused") {
     const TestModel model(dense_graph);
     const std::string bytes = model.message.SerializeAsString();
