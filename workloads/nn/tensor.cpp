@@ -137,9 +137,14 @@ Shape broadcast_shape(const Shape& a, const Shape& b) {
 }
 
 Scalar::Scalar(detail::Emit emit, bool is_float) : is_float_(is_float) {
-    emit_ = [emit = std::move(emit), known = std::make_shared<std::optional<Operand>>()] {
-        if (!*known) *known = emit();
-        return **known;
+    // Copies share the expression. Otherwise each formula that uses an operand twice would double its size.
+    struct Shared {
+        detail::Emit emit;
+        std::optional<Operand> known = {};
+    };
+    emit_ = [shared = std::make_shared<Shared>(Shared{std::move(emit)})] {
+        if (!shared->known) shared->known = shared->emit();
+        return *shared->known;
     };
 }
 

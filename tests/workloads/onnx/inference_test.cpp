@@ -147,6 +147,14 @@ TEST_CASE("onnx: the outputs are the same for every tile, and in the reference i
     CHECK(model.run({{"seed", "2"}}).integer("predictions_digest") != digest);
 }
 
+TEST_CASE("onnx: a chain of nodes that each use their input twice computes each once") {
+    std::string nodes;
+    for (int i = 0; i < 100; ++i) nodes += fmt::format(" t{1} = Add(t{0}, t{0})", i, i + 1);
+    const TestModel model("(float[1] t0) => (float t100) {" + nodes + " }");
+    const NumberArray one = NumberArray::of<float>(NumberType::float32, {1}, std::vector{1.0F});
+    CHECK(model.output({{"input", model.write("x.npy", one)}}).floats().front() == 0x1p100F);
+}
+
 TEST_CASE("onnx: shape arithmetic is folded, and reshapes and transposes are views") {
     const TestModel model(R"((float[N,6,4] x) => (float y) {
         shape = Shape(x)
