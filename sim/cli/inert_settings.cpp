@@ -28,11 +28,11 @@ std::string why_job_ignores(std::string_view key, const Subject& subject, const 
     const std::string& job = subject.workload.name;
     const AreaSettings& area = result.machine.area;
     if ((area.bank && key.starts_with("memory.banks")) || (area.memory && key == "memory.size")) return "";
-    if (subject.drive) {
+    if (result.steps.empty()) {
         if (key_is_among(key,
                          "latency interval core scheduler offchip energy.offchip memory.size memory.line "
                          "memory.ways memory.padding"))
-            return job + " asks the banks directly, and runs no instructions or tasks";
+            return job + " runs no instructions or tasks";
     } else if (total(result.ops) == 0 && key_is_among(key, "latency interval core energy.access")) {
         return job + " states its cycles, and runs no instructions";
     } else if (result.footprint == 0 && key_is_among(key, "memory offchip energy.offchip")) {

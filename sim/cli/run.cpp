@@ -34,14 +34,15 @@ std::string make_report(const Invocation& invocation, const Experiment& experime
 
 int run_command(const Invocation& invocation) {
     const Subject& subject = *invocation.subject;
-    if (subject.drive && invocation.given("trace"))
-        throw InputError(fmt::format("--trace: {} runs no tasks, so it has no timeline", subject.workload.name));
     if (invocation.given("trace-events") && !invocation.given("trace"))
         throw InputError("--trace-events needs --trace");
     RunSetup setup(invocation);
     Outputs outputs(invocation);
 
     Experiment experiment(subject, invocation.arguments, setup.method);
+    const Recording& recording = experiment.recording();
+    if (invocation.given("trace") && recording.graphs.empty())
+        throw InputError(fmt::format("--trace: {} runs no tasks, so it has no timeline", subject.workload.name));
     Simulator simulator = experiment.simulator();
     Result result = setup.time(subject, experiment, simulator);
     if (auto* report = outputs.file("report"))
@@ -50,7 +51,6 @@ int run_command(const Invocation& invocation) {
         experiment.add_causes(simulator, result, CauseEffort::quick);
     setup.inert.warn(invocation.catalogue);
 
-    const Recording& recording = experiment.recording();
     write_run_csv(result, outputs);
     if (auto* trace = outputs.file("trace")) {
         const TraceSelection selection =

@@ -11,12 +11,12 @@ namespace spansim {
 namespace {
 
 int show_recording(const Invocation& invocation, std::string (*to_text)(const Recording&, const Machine&)) {
-    if (invocation.subject->drive)
-        throw InputError(invocation.subject->workload.name + " runs no program, so it has no kernels or graph");
     const Machine machine = RunSetup(invocation).machine;
     Method method = chosen_method(invocation, Values::if_needed, {}, {});
     method.cores = machine.cores;
     const Experiment experiment(*invocation.subject, invocation.arguments, method);
+    if (experiment.recording().graphs.empty())
+        throw InputError(invocation.subject->workload.name + " runs no program, so it has no kernels or graph");
     print(to_text(experiment.recording(), machine));
     return 0;
 }

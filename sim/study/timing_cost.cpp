@@ -16,6 +16,7 @@ constexpr double task_cost = 10, edge_cost = 1, dispatch_cost = 5, activity_cost
 TimingCost::TimingCost(const Recording& recording, const Result& run) : footprint_(run.footprint) {
     fixed_ = 1 + step_cost * static_cast<double>(recording.steps.size()) +
              kernel_cost * static_cast<double>(recording.kernels.size());
+    // A job that sends its own requests, with no graph, has them only in its result.
     if (recording.graphs.empty()) accesses_ = static_cast<double>(run.ops[Op::load] + run.ops[Op::store]);
     for (const GraphRecord& graph : recording.graphs) {
         fixed_ += task_cost * graph.size() + edge_cost * static_cast<double>(edge_count(graph));
