@@ -73,6 +73,12 @@ public:
     void operator-=(Value value) && { update(is_float ? Opcode::fsub : Opcode::isub, std::move(value)); }
     void operator*=(Value value) && { update(is_float ? Opcode::fmul : Opcode::imul, std::move(value)); }
     void operator/=(Value value) && { update(is_float ? Opcode::fdiv : Opcode::idiv, std::move(value)); }
+    void operator%=(Value value) && requires(!is_float) { update(Opcode::irem, std::move(value)); }
+    void operator&=(Value value) && requires(!is_float) { update(Opcode::iand, std::move(value)); }
+    void operator|=(Value value) && requires(!is_float) { update(Opcode::ior, std::move(value)); }
+    void operator^=(Value value) && requires(!is_float) { update(Opcode::ixor, std::move(value)); }
+    void operator<<=(Value value) && requires(!is_float) { update(Opcode::ishl, std::move(value)); }
+    void operator>>=(Value value) && requires(!is_float) { update(Opcode::ishr, std::move(value)); }
     void operator++() && { std::move(*this) += 1; }
     void operator++(int) && { std::move(*this) += 1; }
     void operator--() && { std::move(*this) -= 1; }
@@ -85,6 +91,11 @@ public:
     void operator=(auto&&) & { detail::refuse_auto<KernelType>(); }
     void operator=(detail::OtherType<KernelType> auto&& value) && { detail::refuse_mixing<T, decltype(value)>(); }
     explicit operator bool() const { return detail::refuse_condition<KernelType>(), false; }
+    template <detail::Number Target>
+    explicit operator Target() const {
+        return detail::refuse_conversion<Target>();
+    }
+    Element operator[](auto&&) const { return detail::refuse_brackets<T>(), Element(place_); }
 
 private:
     void update(Opcode opcode, Value value) { detail::update(place_, opcode, std::move(value).release()); }
@@ -106,6 +117,9 @@ public:
     Element<T> operator()(Subscripts&&... subscripts) const {
         return Element<T>({view_, {detail::Subscript::of(std::forward<Subscripts>(subscripts))...}});
     }
+
+    /// A compile error.
+    Element<T> operator[](auto&&) const { return detail::refuse_brackets<T>(), Element<T>(detail::Place()); }
 
     /// A row-major view with another shape, from the same first element.
     Array reshaped(Shape shape) const {

@@ -8,9 +8,15 @@
 #include <type_traits>
 #include <utility>
 
+#include "isa/build/slips.hpp"
 #include "isa/code/code.hpp"
 
 namespace spansim {
+
+template <class T>
+class Expression;
+template <class T>
+class Variable;
 
 /// An affine function of loop and instance indices. It is free as a subscript.
 class Index {
@@ -24,6 +30,12 @@ public:
     const Affine& affine() const { return affine_; }
     Index scaled(std::int64_t factor) const;
 
+    /// A compile error.
+    template <detail::Number Target>
+    explicit operator Target() const {
+        return detail::refuse_conversion<Target>();
+    }
+
 private:
     Affine affine_;
 };
@@ -33,11 +45,6 @@ Index operator-(const Index& a, const Index& b);
 inline Index operator-(const Index& a) { return a.scaled(-1); }
 Index operator*(const Index& a, std::integral auto factor) { return a.scaled(static_cast<std::int64_t>(factor)); }
 Index operator*(std::integral auto factor, const Index& a) { return a * factor; }
-
-template <class T>
-class Expression;
-template <class T>
-class Variable;
 
 namespace detail {
 
@@ -56,45 +63,9 @@ Register new_variable_if_read(Opcode move, const Emit& value);
 /// that, and otherwise a copy.
 Register moved_variable(Opcode move, Register source);
 
-/// An Index, an Expression, a Variable or an Element whose value is a T.
-template <class Value, class T>
-concept KernelValueOf = std::same_as<typename std::remove_cvref_t<Value>::KernelType, T>;
-template <class Value>
-concept KernelValue = KernelValueOf<Value, float> || KernelValueOf<Value, std::int32_t>;
-template <class Value>
-concept FloatValue = KernelValueOf<Value, float> || std::floating_point<std::remove_cvref_t<Value>>;
-
-/// Whether a Value is a float where T is an integer, or the other way round.
-template <class Value, class T>
-concept OtherType = (std::same_as<T, float> && KernelValueOf<Value, std::int32_t>) ||
-                    (std::same_as<T, std::int32_t> && FloatValue<Value>);
-template <class A, class B>
-concept Mixed = (KernelValueOf<A, std::int32_t> && FloatValue<B>) ||
-                (FloatValue<A> && KernelValueOf<B, std::int32_t>);
 /// What may stand where a T is wanted. The other type is let in only to be refused with advice.
 template <class Value, class T>
 concept ValueFor = std::convertible_to<Value, Expression<T>> || OtherType<Value, T>;
-
-// The usual slips end in one of these functions, so that the compiler's only error says what to write.
-template <class...>
-inline constexpr bool never = false;
-template <class... Culprits>
-void refuse_auto() {
-    static_assert(
-        never<Culprits...>,
-        "spansim: name a kernel's value as 'Float x = ...' or 'Int n = ...', not with auto, float or int");
-}
-template <class... Culprits>
-void refuse_condition() {
-    static_assert(never<Culprits...>,
-                  "spansim: C++'s own if, while, ?:, && and || cannot test a kernel's value; write k.when(test, "
-                  "[&] {...}), k.loop_while, select(test, a, b), & or |");
-}
-template <class... Culprits>
-void refuse_mixing() {
-    static_assert(never<Culprits...>,
-                  "spansim: floats and integers do not mix in a kernel; write to_float(n) or to_int(x)");
-}
 
 template <class T, class Value>
 Expression<T> expression_of(Value&& value) {
@@ -134,6 +105,10 @@ public:
     Expression(const Expression&) { detail::refuse_auto<T>(); }
     void operator=(auto&&) { detail::refuse_auto<T>(); }
     explicit operator bool() const { return detail::refuse_condition<T>(), false; }
+    template <detail::Number Target>
+    explicit operator Target() const {
+        return detail::refuse_conversion<Target>();
+    }
 
 private:
     detail::Emit emit_;
@@ -181,12 +156,21 @@ IntExpression operator==(IntExpression a, IntExpression b);
 IntExpression operator!=(IntExpression a, IntExpression b);
 IntExpression operator-(IntExpression a);
 IntExpression operator!(IntExpression a);
+IntExpression operator~(IntExpression a);
+IntExpression abs(IntExpression a);
 IntExpression max(IntExpression a, IntExpression b);
 IntExpression min(IntExpression a, IntExpression b);
 
 /// test ? a : b with no branch: both sides are computed.
 FloatExpression select(IntExpression test, FloatExpression a, FloatExpression b);
 IntExpression select_int(IntExpression test, IntExpression a, IntExpression b);
+/// With an Int, an Index or an integer element on either side, `select` is `select_int`.
+template <class A, class B>
+requires(detail::KernelValueOf<A, std::int32_t> || detail::KernelValueOf<B, std::int32_t>) IntExpression
+    select(IntExpression test, A&& a, B&& b) {
+    return select_int(std::move(test), detail::expression_of<std::int32_t>(std::forward<A>(a)),
+                      detail::expression_of<std::int32_t>(std::forward<B>(b)));
+}
 
 FloatExpression to_float(IntExpression a);
 /// Toward zero, saturating.
@@ -239,8 +223,13 @@ public:
     Expression<T> operator--(int) { return add_after_reading(-1); }
 
     IntExpression operator!() const { return *this == 0; }
-    /// A compile error.
+
+    // These are compile errors.
     explicit operator bool() const { return detail::refuse_condition<T>(), false; }
+    template <detail::Number Target>
+    explicit operator Target() const {
+        return detail::refuse_conversion<Target>();
+    }
 
     Register reg() const { return reg_; }
 

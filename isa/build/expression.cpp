@@ -166,6 +166,14 @@ I operator==(I a, I b) { return apply<I>(Opcode::ieq, std::move(a), std::move(b)
 I operator!=(I a, I b) { return apply<I>(Opcode::ine, std::move(a), std::move(b)); }
 I operator-(I a) { return 0 - std::move(a); }
 I operator!(I a) { return std::move(a) == I(0); }
+I operator~(I a) { return std::move(a) ^ -1; }
+I abs(I a) {
+    return I([emit = std::move(a).release()] {
+        const Operand n = emit();
+        Builder& builder = Builder::current();
+        return builder.emit(Opcode::imax, {n, builder.emit(Opcode::isub, {detail::literal_operand(0), n})});
+    });
+}
 I max(I a, I b) { return apply<I>(Opcode::imax, std::move(a), std::move(b)); }
 I min(I a, I b) { return apply<I>(Opcode::imin, std::move(a), std::move(b)); }
 

@@ -96,6 +96,20 @@ TEST_CASE("increments, and the least and greatest of integers") {
     CHECK(run.ops[Op::fxadd] == 8);  // Four increments, the old value that is used, min, max and the negation.
 }
 
+TEST_CASE("integers have abs, ~ and select, and their elements have every compound assignment") {
+    CHECK(run_on({-7, 7, 17, 12, 12, 12, 3, -12}, [](Kernel&, const NumberArray& v) {
+              const Int n = v(0);
+              v(0) = select(n < 0, abs(n), 0) + abs(v(1));
+              v(1) = ~n;
+              v(2) %= 5;
+              v(3) &= 10;
+              v(4) |= 10;
+              v(5) ^= 10;
+              v(6) <<= 2;
+              v(7) >>= 2;
+          }).numbers == Numbers{14, 6, 2, 8, 14, 6, 12, -3});
+}
+
 TEST_CASE("a loop with a step visits what C++'s does, with constant and computed bounds") {
     for (const int step : {-4, -3, -1, 1, 2, 3})
         for (const auto& bounds : {std::pair{0, 10}, {10, 0}, {-5, 7}, {7, -5}, {3, 3}, {2, 3}}) {

@@ -32,5 +32,7 @@ to_float(n)|x = x * n;
 to_float(n)|a(i) = n;
 to_float(n)|x += i;
 to_float(n)|Int m = x;
+to_float(n)|x = (float)n + float(i);
+a(i, j)|a[i] = a[i + 1];
 END
 exit $status
