@@ -69,7 +69,7 @@ public:
     /// Visits the box that `indices_` holds, which is `count` consecutive instances from `first`.
     void visit_box(std::uint64_t first, std::uint64_t count) {
         path_.clear();
-        if (run(kernel_.body) != End::undecided) return visit_(first, count, &path_);
+        if (execute(kernel_.body) != End::undecided) return visit_(first, count, &path_);
         if (count == 1) return visit_(first, 1, nullptr);
         Interval& axis = *std::ranges::find_if_not(indices_, &Interval::is_point);
         const Interval whole = axis;
@@ -90,28 +90,28 @@ private:
         return operand.is_index() ? indices_[operand.value] : point_interval(operand.value);
     }
 
-    End run(const Block& block) {
+    End execute(const Block& block) {
         constexpr std::size_t longest_path = std::size_t{1} << 28;
         for (const Statement& statement : block) {
             End end = End::reached;
             if (statement.kind == Statement::Kind::instruction) {
                 if (!execute(statement.instruction)) end = End::undecided;
             } else if (statement.kind == Statement::Kind::loop) {
-                end = run_loop(statement);
+                end = execute_loop(statement);
             } else {
                 const Interval test = value_of(statement.test);
                 const bool holds = test.excludes_zero();
                 if ((!holds && !test.is_point()) || path_.size() >= longest_path) return End::undecided;
                 path_.push_back(holds ? 1 : 0);
                 if (statement.kind == Statement::Kind::exit && !holds) return End::exited;
-                end = run(holds ? statement.body : statement.otherwise);
+                end = execute(holds ? statement.body : statement.otherwise);
             }
             if (end != End::reached) return end;
         }
         return End::reached;
     }
 
-    End run_loop(const Statement& loop) {
+    End execute_loop(const Statement& loop) {
         const Interval begin = value_of(loop.begin), end = value_of(loop.end);
         const std::int64_t trips = std::max<std::int64_t>(0, end.high - begin.low);
         if (trips > 0 && !(begin.is_point() && end.is_point())) return End::undecided;
@@ -122,11 +122,11 @@ private:
                 if (statement.writes_register()) registers_[statement.instruction.result] = {};
             });
             indices_[loop.index] = {begin.low, end.low - 1};
-            return run(loop.body);
+            return execute(loop.body);
         }
         for (std::int64_t index = begin.low; index < begin.low + trips; ++index) {
             indices_[loop.index] = {index, index};
-            if (const End how = run(loop.body); how != End::reached) return how == End::exited ? End::reached : how;
+            if (const End how = execute(loop.body); how != End::reached) return how == End::exited ? End::reached : how;
         }
         return End::reached;
     }

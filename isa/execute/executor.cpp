@@ -29,7 +29,7 @@ bool Executor::can_batch(const GraphPlan& plan) const {
     return std::ranges::all_of(plan.tasks, [&](const TaskPlan& task) {
         const bool own_snapshots = options.capture == Runs::all && task.gathers &&
                                    std::ranges::any_of(task.addresses.arrays_read, is_scratch);
-        return (task.lanes != nullptr || (!computes(task) && !task.dynamic)) && !own_snapshots;
+        return (task.static_lanes != nullptr || (!computes(task) && !task.dynamic)) && !own_snapshots;
     });
 }
 
@@ -124,8 +124,8 @@ void Executor::compute(const GraphDefinition& graph, TaskId id, const Batch& bat
     const std::vector<std::byte*> memory = storage.pointers(task.arrays_used);
     TaskPart& part = task.parts.front();
     const auto profile = [&](const Path& path) { return profile_of(part.kernel, path); };
-    if (task.lanes && task.lanes->run(arrays, memory, batch)) return;
-    if (task.masked_lanes && task.masked_lanes->run(memory, profile, part.ranges)) return;
+    if (task.static_lanes && task.static_lanes->execute(arrays, memory, batch)) return;
+    if (task.masked_lanes && task.masked_lanes->execute(memory, profile, part.ranges)) return;
     // If the lanes met a bad subscript, this finds and names the first one.
     for (std::size_t repetition = 0; repetition < batch.repetitions; ++repetition) {
         ReferenceInterpreter interpreter(kernel, arrays, storage.pointers(task.arrays_used, repetition));

@@ -99,7 +99,7 @@ void choose_interpreter(const KernelCode& kernel, std::span<const ArrayInfo> arr
         return arrays[array].size <= std::numeric_limits<std::int32_t>::max();
     };
     if (!task.dynamic && !task.may_leave_bounds)
-        task.lanes = std::make_unique<LaneInterpreter>(kernel, arrays);
+        task.static_lanes = std::make_unique<StaticInterpreter>(kernel, arrays);
     else if (task.dynamic && kernel.instances() > 1 && std::ranges::all_of(task.arrays_used, is_short))
         task.masked_lanes = std::make_unique<MaskedInterpreter>(kernel, arrays);
 }

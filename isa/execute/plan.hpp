@@ -8,8 +8,8 @@
 
 #include "isa/analysis/ordering.hpp"
 #include "isa/analysis/slice.hpp"
-#include "isa/execute/lanes/lane_interpreter.hpp"
 #include "isa/execute/lanes/masked_interpreter.hpp"
+#include "isa/execute/lanes/static_interpreter.hpp"
 #include "isa/graph.hpp"
 
 namespace spansim::detail {
@@ -35,7 +35,7 @@ struct TaskPlan {
     /// What it runs, or whether it passes its checks, depends on what arrays or the host hold.
     bool depends_on_values = false;
     /// At most one of these is set, and neither where only the reference interpreter will do.
-    std::unique_ptr<LaneInterpreter> lanes;
+    std::unique_ptr<StaticInterpreter> static_lanes;
     std::unique_ptr<MaskedInterpreter> masked_lanes;
 };
 

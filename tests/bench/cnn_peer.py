@@ -30,8 +30,9 @@ def mnist_cnn() -> tuple[nn.Module, Callable[[torch.Tensor], torch.Tensor], torc
         if parameter.dim() == 4:
             parameter.data = parameter.data.to(memory_format=torch.channels_last)
     targets = torch.eye(10)[torch.randint(10, (BATCH,))]
+    # Channels last is PyTorch's fastest layout for this net.
     return (
-        net,
+        net.to(memory_format=torch.channels_last),
         lambda logits: nn.functional.mse_loss(logits, targets, reduction="sum") / BATCH,
         (torch.randn(BATCH, 1, 28, 28) * 0.35).to(memory_format=torch.channels_last),
     )

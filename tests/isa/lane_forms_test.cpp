@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "isa/execute/lanes/simd.hpp"
+#include "isa/execute/lanes/simd/simd.hpp"
 #include "isa/program.hpp"
 #include "isa/support/random.hpp"
 #include "tests/support/support.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "isa/execute/lanes/simd.hpp"
+#include "isa/execute/lanes/simd/simd.hpp"
 #include "isa/execute/reference.hpp"
 #include "isa/support/random.hpp"
 #include "tests/support/random_kernel.hpp"

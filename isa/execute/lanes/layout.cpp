@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "isa/execute/lanes/simd.hpp"
+#include "isa/execute/lanes/simd/simd.hpp"
 #include "isa/support/random.hpp"
 
 namespace spansim {
@@ -38,11 +38,11 @@ public:
 
         layout.varies.resize(job.code.register_count);
         if (const auto reg = job.index_register(axis)) layout.varies[*reg] = true;
-        while (spread_variation(job.code.steps)) {
+        while (spread_variation(job.code.statements)) {
         }
         layout.methods.resize(job.code.nests.size());
         vectors_ = static_cast<double>(divide_up(layout.columns, lane_multiple));
-        layout.cost = static_cast<double>(layout.rows) * cost_of_row(job.code.steps);
+        layout.cost = static_cast<double>(layout.rows) * cost_of_row(job.code.statements);
     }
 
     WarpLayout layout;
@@ -73,15 +73,15 @@ private:
     }
 
     /// True if it found more registers that vary.
-    bool spread_variation(const std::vector<LaneStep>& steps) {
+    bool spread_variation(const std::vector<LaneStatement>& statements) {
         bool spread = false;
-        for (const LaneStep& step : steps) {
-            spread = spread_variation(step.body) || spread;
-            bool varying = step.kind == LaneStep::Kind::load && varies(step.access);
-            if (step.kind == LaneStep::Kind::compute)
-                for (std::size_t at = 0; at < info(step.opcode).operands.size(); ++at)
-                    varying = varying || layout.varies[step.operands[at]];
-            if (varying && !layout.varies[step.result]) layout.varies[step.result] = spread = true;
+        for (const LaneStatement& statement : statements) {
+            spread = spread_variation(statement.body) || spread;
+            bool varying = statement.kind == LaneStatement::Kind::load && varies(statement.access);
+            if (statement.kind == LaneStatement::Kind::compute)
+                for (std::size_t at = 0; at < info(statement.opcode).operands.size(); ++at)
+                    varying = varying || layout.varies[statement.operands[at]];
+            if (varying && !layout.varies[statement.result]) layout.varies[statement.result] = spread = true;
         }
         return spread;
     }
@@ -91,8 +91,8 @@ private:
         std::vector<NestElement> elements = nest.factors;
         if (nest.target) elements.push_back(*nest.target);
         for (const NestElement& element : elements)
-            if (scattered(element.access) || !has_short_steps(element.access) ||
-                (element.table && !has_short_steps(*element.table)))
+            if (scattered(element.access) || !has_short_offsets(element.access) ||
+                (element.table && !has_short_offsets(*element.table)))
                 return std::nullopt;
         std::optional<NestElement> a;
         NestElement b = nest.factors.back();
@@ -124,8 +124,8 @@ private:
                (stride(b.access) == 1 || b_rows <= most_packed_floats / std::max(layout.columns, lane_multiple));
     }
 
-    /// Native code keeps steps through an array in 32 bits.
-    bool has_short_steps(std::size_t access) const {
+    /// Native code keeps offsets into an array in 32 bits.
+    bool has_short_offsets(std::size_t access) const {
         return job_.elements(access) <= std::numeric_limits<std::int32_t>::max();
     }
 
@@ -159,23 +159,23 @@ private:
         return std::min(dense, sparse) + fetching_b;
     }
 
-    double cost_of_row(const std::vector<LaneStep>& steps) {
+    double cost_of_row(const std::vector<LaneStatement>& statements) {
         double cost = 0;
-        for (const LaneStep& step : steps) {
-            if (step.kind == LaneStep::Kind::compute) {
+        for (const LaneStatement& statement : statements) {
+            if (statement.kind == LaneStatement::Kind::compute) {
                 cost += vectors_;
-            } else if (step.kind != LaneStep::Kind::loop) {
-                const bool strided = stride(step.access) != 0 && stride(step.access) != 1;
+            } else if (statement.kind != LaneStatement::Kind::loop) {
+                const bool strided = stride(statement.access) != 0 && stride(statement.access) != 1;
                 const double lanes = static_cast<double>(layout.columns) / lane_multiple;
-                cost += row_cost + (scattered(step.access) ? lanes * gather_cost
-                                    : strided              ? lanes * strided_cost
-                                                           : vectors_);
-            } else if (auto method = step.nest ? method_for(job_.code.nests[*step.nest]) : std::nullopt) {
-                const SimpleNest& nest = job_.code.nests[*step.nest];
+                cost += row_cost + (scattered(statement.access) ? lanes * gather_cost
+                                    : strided                   ? lanes * strided_cost
+                                                                : vectors_);
+            } else if (auto method = statement.nest ? method_for(job_.code.nests[*statement.nest]) : std::nullopt) {
+                const SimpleNest& nest = job_.code.nests[*statement.nest];
                 cost += static_cast<double>(nest.depth) * cost_of_iteration(*method, nest);
-                layout.methods[*step.nest] = method;
+                layout.methods[*statement.nest] = method;
             } else {
-                cost += static_cast<double>(step.loop.trips) * cost_of_row(step.body);
+                cost += static_cast<double>(statement.loop.trips) * cost_of_row(statement.body);
             }
         }
         return cost;
@@ -186,8 +186,8 @@ private:
     double vectors_ = 0;
 };
 
-/// Warps of plain steps keep all registers in the L1 cache. Those of a matrix product are larger, so as to use each
-/// part of b often. Those that update arrays have few rows, since each row keeps its own part of the target in
+/// Warps of plain statements keep all registers in the L1 cache. Those of a matrix product are larger, so as to use
+/// each part of b often. Those that update arrays have few rows, since each row keeps its own part of the target in
 /// cache.
 void size_warps(const LaneJob& job, int threads, WarpLayout& layout) {
     using Kind = NestMethod::Kind;

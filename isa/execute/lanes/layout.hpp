@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "isa/execute/lanes/lane_code.hpp"
-#include "isa/execute/lanes/lane_interpreter.hpp"
+#include "isa/execute/lanes/static_interpreter.hpp"
 
 namespace spansim {
 

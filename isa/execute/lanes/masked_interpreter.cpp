@@ -24,10 +24,10 @@ struct MaskedWorker {
     MaskedWorker(const LaneCode& code, std::span<const ArrayInfo> arrays) : warp(code, arrays) {}
 
     /// Runs the instances from `first` to `end`, and appends their ranges.
-    bool run(std::span<std::byte* const> memory, std::uint64_t first, std::uint64_t end) {
+    bool execute(std::span<std::byte* const> memory, std::uint64_t first, std::uint64_t end) {
         for (; first < end; first += warp.width()) {
             const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(warp.width(), end - first));
-            if (!warp.run(memory, first, count)) return false;
+            if (!warp.execute(memory, first, count)) return false;
             if (ranges.size() < used + count) ranges.resize(2 * (used + count));
             // This has no branch on the nodes, which may change at random from lane to lane.
             const PathTree::Node* nodes = warp.nodes();
@@ -66,8 +66,8 @@ MaskedInterpreter::MaskedInterpreter(const KernelCode& kernel, std::span<const A
 
 MaskedInterpreter::~MaskedInterpreter() = default;
 
-bool MaskedInterpreter::run(std::span<std::byte* const> memory, const ProfileOf& profile_of,
-                            std::vector<InstanceRange>& ranges) {
+bool MaskedInterpreter::execute(std::span<std::byte* const> memory, const ProfileOf& profile_of,
+                                std::vector<InstanceRange>& ranges) {
     struct Share {
         MaskedWorker* worker = nullptr;
         std::size_t first_range = 0, end_range = 0;
@@ -86,7 +86,7 @@ bool MaskedInterpreter::run(std::span<std::byte* const> memory, const ProfileOf&
         worker.used = 0;
         for (std::size_t share = next++; share < shares.size() && in_bounds; share = next++) {
             const std::size_t first_range = worker.used;
-            if (!worker.run(memory, share * share_size, std::min(total, (share + 1) * share_size)))
+            if (!worker.execute(memory, share * share_size, std::min(total, (share + 1) * share_size)))
                 in_bounds = false;
             shares[share] = {&worker, first_range, worker.used};
         }

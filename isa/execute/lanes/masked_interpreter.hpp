@@ -8,7 +8,7 @@
 
 namespace spansim {
 
-/// As LaneInterpreter, for kernels that loop or branch on data. Each lane keeps its own instance's Path.
+/// As StaticInterpreter, for kernels that loop or branch on data. Each lane keeps its own instance's Path.
 class MaskedInterpreter {
 public:
     /// Gives the profile of the instances that take a Path.
@@ -20,7 +20,8 @@ public:
 
     /// Appends the ranges of all instances. `memory` gives each array's first byte, by ArrayId. False if it stopped
     /// at an access out of bounds. It asks for profiles on the calling thread, in the order of the instances.
-    bool run(std::span<std::byte* const> memory, const ProfileOf& profile_of, std::vector<InstanceRange>& ranges);
+    bool execute(std::span<std::byte* const> memory, const ProfileOf& profile_of,
+                 std::vector<InstanceRange>& ranges);
 
 private:
     struct State;

@@ -13,15 +13,16 @@ constexpr std::int64_t most_iterations = 2048;
 /// The extra vector takes writes past the last lane, and keeps registers out of each other's cache sets.
 constexpr std::int64_t register_words = most_iterations + lane_multiple;
 
-bool has_exits(const std::vector<LaneStep>& steps) {
-    return std::ranges::any_of(
-        steps, [](auto& step) { return step.exits || has_exits(step.body) || has_exits(step.otherwise); });
+bool has_exits(const std::vector<LaneStatement>& statements) {
+    return std::ranges::any_of(statements, [](auto& statement) {
+        return statement.exits || has_exits(statement.body) || has_exits(statement.otherwise);
+    });
 }
 
-std::int64_t nesting_depth(const std::vector<LaneStep>& steps) {
+std::int64_t nesting_depth(const std::vector<LaneStatement>& statements) {
     std::int64_t deepest = 0;
-    for (const LaneStep& step : steps)
-        deepest = std::max({deepest, nesting_depth(step.body), nesting_depth(step.otherwise)});
+    for (const LaneStatement& statement : statements)
+        deepest = std::max({deepest, nesting_depth(statement.body), nesting_depth(statement.otherwise)});
     return deepest + 1;
 }
 
@@ -60,9 +61,9 @@ constexpr auto segment_reducers = []<std::size_t... Codes>(std::index_sequence<C
 MaskedWarp::MaskedWarp(const LaneCode& code, std::span<const ArrayInfo> arrays)
     : code_(code),
       arrays_(arrays),
-      width_(has_exits(code.steps) ? warp_with_exits : widest_warp),
+      width_(has_exits(code.statements) ? warp_with_exits : widest_warp),
       indices_(code.index_registers.size()) {
-    const std::int64_t own = code.register_count + 1, stack = 2 * nesting_depth(code.steps) + 2;
+    const std::int64_t own = code.register_count + 1, stack = 2 * nesting_depth(code.statements) + 2;
     next_free_ = buffer_.words((2 * own + 5 + stack) * register_words);
     for (Word** set : {&registers_, &other_registers_}) {
         *set = std::exchange(next_free_, next_free_ + own * register_words);
@@ -75,7 +76,7 @@ MaskedWarp::MaskedWarp(const LaneCode& code, std::span<const ArrayInfo> arrays)
 
 Word* MaskedWarp::lanes(LaneRegister reg) const { return registers_ + reg * register_words; }
 
-bool MaskedWarp::run(std::span<std::byte* const> memory, std::uint64_t first, std::int64_t count) {
+bool MaskedWarp::execute(std::span<std::byte* const> memory, std::uint64_t first, std::int64_t count) {
     simd_ = chosen_simd();
     memory_ = memory;
     place_instances(first, count);
@@ -84,7 +85,7 @@ bool MaskedWarp::run(std::span<std::byte* const> memory, std::uint64_t first, st
     pending_outcomes_ = 0;
     Word* mask = std::exchange(next_free_, next_free_ + register_words);
     Active all{mask, first_lanes(mask, count)};
-    const bool completed = run(code_.steps, all);
+    const bool completed = execute(code_.statements, all);
     next_free_ = mask;
     flush_outcomes();
     return completed;
@@ -95,8 +96,8 @@ void MaskedWarp::place_instances(std::uint64_t first, std::int64_t count) {
     for (std::size_t axis = code_.extents.size(); axis-- > 0; period *= code_.extents[axis]) {
         const std::int64_t extent = code_.extents[axis];
         const auto start = static_cast<std::int64_t>(first / period % extent);
-        const auto steps = static_cast<std::int64_t>((first + count - 1) / period - first / period);
-        indices_[axis] = start + steps < extent ? Interval{start, start + steps} : Interval{0, extent - 1};
+        const auto changes = static_cast<std::int64_t>((first + count - 1) / period - first / period);
+        indices_[axis] = start + changes < extent ? Interval{start, start + changes} : Interval{0, extent - 1};
         Word* place = lanes(*code_.index_registers[axis]);
         std::uint64_t held = first % period;
         for (std::int64_t lane = 0, index = start; lane < count; held = 0) {
@@ -115,22 +116,23 @@ inline void MaskedWarp::compute(Opcode opcode, Word* result, const Word* a, cons
     simd_->compute[static_cast<std::size_t>(opcode)](result + at, a + at, b + at, c + at, span.end - at);
 }
 
-bool MaskedWarp::run(const std::vector<LaneStep>& steps, Active& active) {
-    for (const LaneStep& step : steps) {
+bool MaskedWarp::execute(const std::vector<LaneStatement>& statements, Active& active) {
+    for (const LaneStatement& statement : statements) {
         if (active.lanes.empty()) return true;
-        Word* result = step.merges ? spare_ : lanes(step.result);
-        const auto& [a, b, c] = step.operands;
-        if (step.kind == LaneStep::Kind::compute)
-            compute(step.opcode, result, lanes(a), lanes(b), lanes(c), active.lanes);
-        else if (step.kind == LaneStep::Kind::exit)
+        Word* result = statement.merges ? spare_ : lanes(statement.result);
+        const auto& [a, b, c] = statement.operands;
+        if (statement.kind == LaneStatement::Kind::compute)
+            compute(statement.opcode, result, lanes(a), lanes(b), lanes(c), active.lanes);
+        else if (statement.kind == LaneStatement::Kind::exit)
             active = branch(active, lanes(a), true, active.mask, true);
-        else if (!(step.kind == LaneStep::Kind::condition ? run_condition(step, active)
-                   : step.kind != LaneStep::Kind::loop    ? move(step, result, active)
-                   : step.counted                         ? run_counted_loop(step, active)
-                                                          : run_computed_loop(step, active)))
+        else if (!(statement.kind == LaneStatement::Kind::condition ? execute_condition(statement, active)
+                   : statement.kind != LaneStatement::Kind::loop    ? move(statement, result, active)
+                   : statement.counted                              ? execute_counted_loop(statement, active)
+                                                                    : execute_computed_loop(statement, active)))
             return false;
-        if (step.merges)
-            compute(Opcode::iselect, lanes(step.result), active.mask, spare_, lanes(step.result), active.lanes);
+        if (statement.merges)
+            compute(Opcode::iselect, lanes(statement.result), active.mask, spare_, lanes(statement.result),
+                    active.lanes);
     }
     return true;
 }
@@ -153,34 +155,35 @@ void MaskedWarp::flush_outcomes() {
     simd_->fill(outcomes_, PathTree::no_outcomes, width_);
 }
 
-bool MaskedWarp::run_condition(const LaneStep& step, const Active& active) {
+bool MaskedWarp::execute_condition(const LaneStatement& statement, const Active& active) {
     Word* masks = std::exchange(next_free_, next_free_ + 2 * register_words);
-    const Word* test = lanes(step.operands[0]);
+    const Word* test = lanes(statement.operands[0]);
     Active taken = branch(active, test, true, masks, true);
-    Active others = step.otherwise.empty() ? Active{} : branch(active, test, false, masks + register_words, false);
-    const bool completed = run(step.body, taken) && run(step.otherwise, others);
+    Active others =
+        statement.otherwise.empty() ? Active{} : branch(active, test, false, masks + register_words, false);
+    const bool completed = execute(statement.body, taken) && execute(statement.otherwise, others);
     next_free_ = masks;
     return completed;
 }
 
-bool MaskedWarp::run_counted_loop(const LaneStep& step, const Active& active) {
+bool MaskedWarp::execute_counted_loop(const LaneStatement& statement, const Active& active) {
     Word* mask = std::exchange(next_free_, next_free_ + register_words);
-    Active inside = step.exits ? branch(active, active.mask, true, mask, false) : active;
+    Active inside = statement.exits ? branch(active, active.mask, true, mask, false) : active;
     bool completed = true;
-    for (std::int64_t index = 0; completed && index < step.loop.trips && !inside.lanes.empty(); ++index) {
-        indices_[step.loop.index] = {index, index};
-        if (const auto reg = code_.index_registers[step.loop.index])
+    for (std::int64_t index = 0; completed && index < statement.loop.trips && !inside.lanes.empty(); ++index) {
+        indices_[statement.loop.index] = {index, index};
+        if (const auto reg = code_.index_registers[statement.loop.index])
             simd_->fill(lanes(*reg) + inside.lanes.first, static_cast<Word>(index),
                         inside.lanes.end - inside.lanes.first);
-        completed = run(step.body, inside);
+        completed = execute(statement.body, inside);
     }
     next_free_ = mask;
     return completed;
 }
 
-bool MaskedWarp::run_computed_loop(const LaneStep& step, const Active& active) {
+bool MaskedWarp::execute_computed_loop(const LaneStatement& statement, const Active& active) {
     flush_outcomes();
-    const Word *begins = lanes(step.operands[0]), *ends = lanes(step.operands[1]);
+    const Word *begins = lanes(statement.operands[0]), *ends = lanes(statement.operands[1]);
     Interval reach{Interval().high, Interval().low};
     std::int64_t running = 0, like_previous = 0;
     Word* nodes = nodes_;
@@ -193,12 +196,13 @@ bool MaskedWarp::run_computed_loop(const LaneStep& step, const Active& active) {
         like_previous += lane > 0 && begins[lane] == begins[lane - 1] && ends[lane] == ends[lane - 1] ? 1 : 0;
     }
     if (reach.low > reach.high) return true;
-    indices_[step.loop.index] = reach;
-    if (!step.reductions.empty() && 8 * like_previous < 7 * running) return run_iterations_in_lanes(step, active);
+    indices_[statement.loop.index] = reach;
+    if (!statement.reductions.empty() && 8 * like_previous < 7 * running)
+        return execute_iterations_in_lanes(statement, active);
 
     // The bounds are read once, so the loop keeps its own copies.
     Word* mask = std::exchange(next_free_, next_free_ + 2 * register_words);
-    Word *last = mask + register_words, *index = lanes(step.operands[2]);
+    Word *last = mask + register_words, *index = lanes(statement.operands[2]);
     compute(Opcode::imove, last, ends, ends, ends, active.lanes);
     compute(Opcode::imove, index, begins, begins, begins, active.lanes);
     bool completed = true;
@@ -206,7 +210,7 @@ bool MaskedWarp::run_computed_loop(const LaneStep& step, const Active& active) {
         compute(Opcode::ilt, spare_, index, last, last, inside.lanes);
         inside = branch(inside, spare_, true, mask, false);
         if (inside.lanes.empty()) break;
-        completed = run(step.body, inside) && run(step.reductions, inside);
+        completed = execute(statement.body, inside) && execute(statement.reductions, inside);
         compute(Opcode::iadd, index, index, mask, mask, inside.lanes);  // The mask is 1 in the active lanes.
     }
     next_free_ = mask;
@@ -214,8 +218,8 @@ bool MaskedWarp::run_computed_loop(const LaneStep& step, const Active& active) {
 }
 
 /// Lanes whose trip counts differ would mostly wait for the longest, so this gives each iteration a lane instead.
-bool MaskedWarp::run_iterations_in_lanes(const LaneStep& step, const Active& active) {
-    const Word *begins = lanes(step.operands[0]), *ends = lanes(step.operands[1]);
+bool MaskedWarp::execute_iterations_in_lanes(const LaneStatement& statement, const Active& active) {
+    const Word *begins = lanes(statement.operands[0]), *ends = lanes(statement.operands[1]);
     std::int64_t count = 0;
     segments_.clear();
     for (std::int64_t lane = active.lanes.first; lane < active.lanes.end; ++lane) {
@@ -225,21 +229,21 @@ bool MaskedWarp::run_iterations_in_lanes(const LaneStep& step, const Active& act
             segments_.push_back({static_cast<Word>(lane), static_cast<Word>(begin), length});
             begin += length;
             count += length;
-            if (count == most_iterations && !run_segments(step, std::exchange(count, 0))) return false;
+            if (count == most_iterations && !execute_segments(statement, std::exchange(count, 0))) return false;
         }
     }
-    return count == 0 || run_segments(step, count);
+    return count == 0 || execute_segments(statement, count);
 }
 
-bool MaskedWarp::run_segments(const LaneStep& step, std::int64_t count) {
+bool MaskedWarp::execute_segments(const LaneStatement& statement, std::int64_t count) {
     std::swap(registers_, other_registers_);
     const auto outer = [&](LaneRegister reg) { return other_registers_ + reg * register_words; };
     Active iterations{next_free_, first_lanes(next_free_, count)};
-    simd_->expand(lanes(step.operands[2]), step.inputs.empty() ? nullptr : owners_, segments_);
-    for (const LaneRegister input : step.inputs)
+    simd_->expand(lanes(statement.operands[2]), statement.inputs.empty() ? nullptr : owners_, segments_);
+    for (const LaneRegister input : statement.inputs)
         simd_->words.gather(lanes(input), outer(input), width_, owners_, iterations.mask, iterations.lanes);
-    const bool completed = run(step.body, iterations);
-    for (const LaneStep& reduction : step.reductions) {
+    const bool completed = execute(statement.body, iterations);
+    for (const LaneStatement& reduction : statement.reductions) {
         const bool sum_first = reduction.operands[0] == reduction.result;
         Word* sums = outer(reduction.result);
         const Word* values = lanes(reduction.operands[sum_first ? 1 : 0]);
@@ -293,8 +297,8 @@ bool MaskedWarp::in_bounds(const Affine& affine, const Word* offset, const Inter
     return true;
 }
 
-bool MaskedWarp::move(const LaneStep& step, Word* result, const Active& active) {
-    const Access& access = code_.accesses[step.access];
+bool MaskedWarp::move(const LaneStatement& statement, Word* result, const Active& active) {
+    const Access& access = code_.accesses[statement.access];
     const ArrayInfo& array = arrays_[access.array];
     Interval offsets{0, 0};
     for (const auto& [reg, stride, extent] : access.computed) {
@@ -308,10 +312,10 @@ bool MaskedWarp::move(const LaneStep& step, Word* result, const Active& active) 
 
     const Word* elements = evaluate(access.affine, offset, active.lanes);
     const Simd::Moves& moves = simd_->moves(array.type);
-    if (step.kind == LaneStep::Kind::load)
+    if (statement.kind == LaneStatement::Kind::load)
         moves.gather(result, memory_[access.array], array.size, elements, active.mask, active.lanes);
     else
-        moves.scatter(lanes(step.operands[0]), memory_[access.array], elements, active.mask, active.lanes);
+        moves.scatter(lanes(statement.operands[0]), memory_[access.array], elements, active.mask, active.lanes);
     return true;
 }
 

@@ -3,7 +3,7 @@
 #include "isa/analysis/interval.hpp"
 #include "isa/execute/lanes/lane_code.hpp"
 #include "isa/execute/lanes/path_tree.hpp"
-#include "isa/execute/lanes/simd.hpp"
+#include "isa/execute/lanes/simd/simd.hpp"
 #include "isa/execute/storage.hpp"
 
 namespace spansim {
@@ -15,18 +15,18 @@ public:
     /// Every array that the kernel uses must have fewer than 2^31 elements.
     MaskedWarp(const LaneCode& code, std::span<const ArrayInfo> arrays);
 
-    /// The most instances that `run` takes.
+    /// The most instances that `execute` takes.
     std::int64_t width() const { return width_; }
 
     /// `memory` gives each array's first byte, by ArrayId. False if it stopped at an access out of bounds.
-    bool run(std::span<std::byte* const> memory, std::uint64_t first, std::int64_t count);
+    bool execute(std::span<std::byte* const> memory, std::uint64_t first, std::int64_t count);
 
-    /// By lane, the Path that its instance took in the latest `run`.
+    /// By lane, the Path that its instance took in the latest `execute`.
     const PathTree::Node* nodes() const { return nodes_; }
     const PathTree& paths() const { return paths_; }
 
 private:
-    /// The lanes that run the current step: those of `lanes` whose `mask` is not 0.
+    /// The lanes that run the current statement: those of `lanes` whose `mask` is not 0.
     struct Active {
         Word* mask;
         LaneSpan lanes;
@@ -34,16 +34,16 @@ private:
 
     Word* lanes(LaneRegister reg) const;
     void place_instances(std::uint64_t first, std::int64_t count);
-    bool run(const std::vector<LaneStep>& steps, Active& active);
+    bool execute(const std::vector<LaneStatement>& statements, Active& active);
     void compute(Opcode opcode, Word* result, const Word* a, const Word* b, const Word* c, LaneSpan span) const;
     Active branch(const Active& active, const Word* test, bool wanted, Word* mask, bool chooses);
     void flush_outcomes();
-    bool run_condition(const LaneStep& step, const Active& active);
-    bool run_counted_loop(const LaneStep& step, const Active& active);
-    bool run_computed_loop(const LaneStep& step, const Active& active);
-    bool run_iterations_in_lanes(const LaneStep& step, const Active& active);
-    bool run_segments(const LaneStep& step, std::int64_t count);
-    bool move(const LaneStep& step, Word* result, const Active& active);
+    bool execute_condition(const LaneStatement& statement, const Active& active);
+    bool execute_counted_loop(const LaneStatement& statement, const Active& active);
+    bool execute_computed_loop(const LaneStatement& statement, const Active& active);
+    bool execute_iterations_in_lanes(const LaneStatement& statement, const Active& active);
+    bool execute_segments(const LaneStatement& statement, std::int64_t count);
+    bool move(const LaneStatement& statement, Word* result, const Active& active);
     const Word* evaluate(const Affine& affine, const Word* offset, LaneSpan span);
     bool in_bounds(const Affine& affine, const Word* offset, const Interval& offsets, std::int64_t extent,
                    const Active& active);

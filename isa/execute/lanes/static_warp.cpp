@@ -1,4 +1,4 @@
-#include "isa/execute/lanes/warp_runner.hpp"
+#include "isa/execute/lanes/static_warp.hpp"
 
 #include <algorithm>
 
@@ -13,7 +13,7 @@ Word* thread_registers(std::size_t words) {
 
 }  // namespace
 
-WarpRunner::WarpRunner(const LaneJob& job, const WarpLayout& layout, NestRunner& nests)
+StaticWarp::StaticWarp(const LaneJob& job, const WarpLayout& layout, NativeNests& nests)
     : job_(job),
       layout_(layout),
       nests_(nests),
@@ -29,16 +29,16 @@ WarpRunner::WarpRunner(const LaneJob& job, const WarpLayout& layout, NestRunner&
     for (const auto& [reg, value] : job.code.literals) simd_.fill(lanes(reg), value, register_words_);
 }
 
-bool WarpRunner::run(std::int64_t warp) {
+bool StaticWarp::execute(std::int64_t warp) {
     const std::int64_t first_row = warp / layout_.column_warps() * layout_.warp_rows;
     const std::int64_t first_column = warp % layout_.column_warps() * layout_.warp_columns;
     rows_ = std::min(layout_.warp_rows, layout_.rows - first_row);
     columns_ = std::min(layout_.warp_columns, layout_.columns - first_column);
     place_rows(first_row, first_column);
-    return run(job_.code.steps);
+    return execute(job_.code.statements);
 }
 
-void WarpRunner::place_rows(std::int64_t first_row, std::int64_t first_column) {
+void StaticWarp::place_rows(std::int64_t first_row, std::int64_t first_column) {
     const auto& axes = layout_.row_axes;
     for (std::size_t at = axes.size(); at-- > 0; first_row /= job_.extent(axes[at]))
         place_[at] = first_row % job_.extent(axes[at]);
@@ -67,29 +67,31 @@ void WarpRunner::place_rows(std::int64_t first_row, std::int64_t first_column) {
     }
 }
 
-bool WarpRunner::run(const std::vector<LaneStep>& steps) {
-    for (auto step = steps.begin(); step != steps.end(); ++step) {
-        const auto first = step;
-        while (step != steps.end() && step->kind == LaneStep::Kind::compute) ++step;
-        if (step != first) compute({first, step});
-        if (step == steps.end()) break;
-        if (!(step->kind == LaneStep::Kind::loop ? run_loop(*step) : move(*step))) return false;
+bool StaticWarp::execute(const std::vector<LaneStatement>& statements) {
+    for (auto statement = statements.begin(); statement != statements.end(); ++statement) {
+        const auto first = statement;
+        while (statement != statements.end() && statement->kind == LaneStatement::Kind::compute) ++statement;
+        if (statement != first) compute({first, statement});
+        if (statement == statements.end()) break;
+        if (!(statement->kind == LaneStatement::Kind::loop ? execute_loop(*statement) : move(*statement)))
+            return false;
     }
     return true;
 }
 
 /// A piece of the warp at a time, so that intermediate results stay in the L1 cache.
-void WarpRunner::compute(std::span<const LaneStep> steps) {
+void StaticWarp::compute(std::span<const LaneStatement> statements) {
     constexpr std::int64_t piece = 1024;
     for (std::int64_t at = 0, end = rows_ * pitch_; at < end; at += piece)
-        for (const LaneStep& step : steps) {
-            const auto& [a, b, c] = step.operands;
-            simd_.compute[static_cast<std::size_t>(step.opcode)](
-                lanes(step.result) + at, lanes(a) + at, lanes(b) + at, lanes(c) + at, std::min(piece, end - at));
+        for (const LaneStatement& statement : statements) {
+            const auto& [a, b, c] = statement.operands;
+            simd_.compute[static_cast<std::size_t>(statement.opcode)](lanes(statement.result) + at, lanes(a) + at,
+                                                                      lanes(b) + at, lanes(c) + at,
+                                                                      std::min(piece, end - at));
         }
 }
 
-bool WarpRunner::run_nest(const SimpleNest& nest, const NestMethod& method) {
+bool StaticWarp::execute_nest(const SimpleNest& nest, const NestMethod& method) {
     NestPlaces places;
     bool subscripts_in_range = true;
     const auto place = [&](const NestElement& element, std::vector<std::int64_t>& shifted_rows) {
@@ -104,30 +106,30 @@ bool WarpRunner::run_nest(const SimpleNest& nest, const NestMethod& method) {
     places.b = place(method.b, shifted_rows_[1]);
     if (nest.target) places.target = place(*nest.target, shifted_rows_[2]);
     if (const auto reg = nest.sum ? nest.sum : nest.scale) places.lanes = lanes(*reg);
-    return subscripts_in_range && nests_.run(nest, method, places);
+    return subscripts_in_range && nests_.execute(nest, method, places);
 }
 
-bool WarpRunner::run_loop(const LaneStep& step) {
-    if (step.nest && layout_.methods[*step.nest])
-        return run_nest(job_.code.nests[*step.nest], *layout_.methods[*step.nest]);
-    std::int64_t& index = indices_[step.loop.index];
-    for (; index < step.loop.trips; ++index) {
-        if (const auto reg = job_.code.index_registers[step.loop.index])
+bool StaticWarp::execute_loop(const LaneStatement& statement) {
+    if (statement.nest && layout_.methods[*statement.nest])
+        return execute_nest(job_.code.nests[*statement.nest], *layout_.methods[*statement.nest]);
+    std::int64_t& index = indices_[statement.loop.index];
+    for (; index < statement.loop.trips; ++index) {
+        if (const auto reg = job_.code.index_registers[statement.loop.index])
             simd_.fill(lanes(*reg), static_cast<Word>(index), rows_ * pitch_);
-        if (!run(step.body)) return false;
+        if (!execute(statement.body)) return false;
     }
     index = 0;
     return true;
 }
 
-bool WarpRunner::in_range(const Access& access) const {
+bool StaticWarp::in_range(const Access& access) const {
     return std::ranges::all_of(access.computed, [&](const ComputedSubscript& subscript) {
         return simd_.all_below(lanes(subscript.reg), rows_, layout_.varies[subscript.reg] ? columns_ : 1, pitch_,
                                subscript_limit(subscript.extent));
     });
 }
 
-WarpAccess WarpRunner::locate_affine(std::size_t access) const {
+WarpAccess StaticWarp::locate_affine(std::size_t access) const {
     const auto& coefficients = job_.code.accesses[access].affine.coefficients;
     WarpAccess place{0, std::span(row_starts_).subspan(access * row_pitch_, rows_), columns_,
                      job_.stride(access, layout_.column_axis), pitch_};
@@ -136,7 +138,7 @@ WarpAccess WarpRunner::locate_affine(std::size_t access) const {
     return place;
 }
 
-WarpAccess WarpRunner::locate(std::size_t access, std::vector<std::int64_t>& shifted_rows) const {
+WarpAccess StaticWarp::locate(std::size_t access, std::vector<std::int64_t>& shifted_rows) const {
     const Access& definition = job_.code.accesses[access];
     WarpAccess place = locate_affine(access);
     if (!definition.offset) return place;
@@ -152,14 +154,14 @@ WarpAccess WarpRunner::locate(std::size_t access, std::vector<std::int64_t>& shi
     return place;
 }
 
-bool WarpRunner::move(const LaneStep& step) {
-    if (!in_range(job_.code.accesses[step.access])) return false;
-    const WarpAccess place = locate(step.access, shifted_rows_[0]);
-    const Simd::Moves& moves = simd_.moves(job_.array_of(step.access).type);
-    if (step.kind == LaneStep::Kind::load)
-        moves.load(lanes(step.result), job_.data<void>(step.access), place);
+bool StaticWarp::move(const LaneStatement& statement) {
+    if (!in_range(job_.code.accesses[statement.access])) return false;
+    const WarpAccess place = locate(statement.access, shifted_rows_[0]);
+    const Simd::Moves& moves = simd_.moves(job_.array_of(statement.access).type);
+    if (statement.kind == LaneStatement::Kind::load)
+        moves.load(lanes(statement.result), job_.data<void>(statement.access), place);
     else
-        moves.store(lanes(step.operands[0]), job_.data<void>(step.access), place);
+        moves.store(lanes(statement.operands[0]), job_.data<void>(statement.access), place);
     return true;
 }
 

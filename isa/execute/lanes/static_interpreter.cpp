@@ -1,9 +1,9 @@
-#include "isa/execute/lanes/lane_interpreter.hpp"
+#include "isa/execute/lanes/static_interpreter.hpp"
 
 #include <algorithm>
 #include <atomic>
 
-#include "isa/execute/lanes/warp_runner.hpp"
+#include "isa/execute/lanes/static_warp.hpp"
 #include "isa/support/parallel.hpp"
 
 namespace spansim {
@@ -20,7 +20,7 @@ bool all_finite(const Word* floats, std::int64_t count) {
 
 }  // namespace
 
-struct LaneInterpreter::State {
+struct StaticInterpreter::State {
     State(KernelCode kernel, std::span<const ArrayInfo> arrays)
         : code(std::move(kernel), arrays), finite(code.accesses.size()) {}
 
@@ -38,34 +38,34 @@ struct LaneInterpreter::State {
 
     LaneCode code;
     std::vector<std::optional<bool>> finite;  ///< by access, of its whole array
-    std::vector<NestRunner> nest_runners;     ///< one for each worker
+    std::vector<NativeNests> native_nests;    ///< one for each worker
 };
 
-LaneInterpreter::LaneInterpreter(KernelCode kernel, std::span<const ArrayInfo> arrays)
+StaticInterpreter::StaticInterpreter(KernelCode kernel, std::span<const ArrayInfo> arrays)
     : state_(std::make_unique<State>(std::move(kernel), arrays)) {}
 
-LaneInterpreter::~LaneInterpreter() = default;
+StaticInterpreter::~StaticInterpreter() = default;
 
-bool LaneInterpreter::run(std::span<const ArrayInfo> arrays, std::span<std::byte* const> memory,
-                          const Batch& batch) {
+bool StaticInterpreter::execute(std::span<const ArrayInfo> arrays, std::span<std::byte* const> memory,
+                                const Batch& batch) {
     if (std::ranges::count(state_->code.extents, 0) > 0) return true;
     const LaneJob job{state_->code, arrays, memory, batch};
     const int threads = host_threads();
     WarpLayout layout = choose_layout(job, threads);
     state_->keep_zeros_unless_finite(job, layout);
 
-    const std::int64_t warps = layout.row_warps() * layout.column_warps();
-    auto& nest_runners = state_->nest_runners;
-    nest_runners.resize(std::max<std::size_t>(nest_runners.size(), threads));
-    for (NestRunner& nests : nest_runners) nests.begin(job, layout);
+    const std::int64_t count = layout.row_warps() * layout.column_warps();
+    auto& native_nests = state_->native_nests;
+    native_nests.resize(std::max<std::size_t>(native_nests.size(), threads));
+    for (NativeNests& nests : native_nests) nests.begin(job, layout);
 
     std::atomic<bool> in_range = true;
-    share_out(warps, worth_sharing(layout) ? 1 : warps, [&](auto worker, std::int64_t warp, std::int64_t end) {
-        WarpRunner runner(job, layout, nest_runners[worker]);
+    share_out(count, worth_sharing(layout) ? 1 : count, [&](auto worker, std::int64_t warp, std::int64_t end) {
+        StaticWarp warps(job, layout, native_nests[worker]);
         for (; in_range && warp < end; ++warp)
-            if (!runner.run(warp)) in_range = false;
+            if (!warps.execute(warp)) in_range = false;
     });
-    for (NestRunner& nests : nest_runners) nests.end();
+    for (NativeNests& nests : native_nests) nests.end();
     return in_range;
 }
 

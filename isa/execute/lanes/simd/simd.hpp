@@ -26,41 +26,42 @@ struct WarpAccess {
 struct Panel {
     float* sums = nullptr;
     std::int64_t pitch = 0, columns = 0;  ///< at most Simd::panel_columns; whole vectors are computed
-    const float* a = nullptr;             ///< a(r, k) = a[a_rows[r] + a_steps[k]]
+    const float* a = nullptr;             ///< a(r, k) = a[a_rows[r] + a_offsets[k]]
     std::span<const std::int64_t> a_rows;
-    std::span<const std::int32_t> a_steps;
-    const float* b = nullptr;  ///< b(k, c) = b[b_steps[k] + c]
-    const std::int32_t* b_steps = nullptr;
+    std::span<const std::int32_t> a_offsets;
+    const float* b = nullptr;  ///< b(k, c) = b[b_offsets[k] + c]
+    const std::int32_t* b_offsets = nullptr;
     std::int64_t next_b = 0;  ///< how far on the next panel's b lies, to be prefetched
     bool prefetches_a = false;
 };
 
-/// The values of a(r, k) that are not zero, with their b_steps; row r's start at r x pitch.
+/// The values of a(r, k) that are not zero, with their b_offsets; row r's start at r x pitch.
 struct SparseRows {
     std::int64_t pitch = 0;
     std::vector<float> values;
-    std::vector<std::int32_t> b_steps, counts;
+    std::vector<std::int32_t> b_offsets, counts;
 };
 
-/// One vector of sums, and the elements of b that it meets at step 0.
+/// One vector of sums, and the elements of b that it meets at offset 0.
 struct Strip {
     float* sums;
     const float* b;
 };
 
-/// In iteration k, element (r, c) of a warp is data[place.start + place.rows[r] + steps[k] + c x place.stride].
+/// In iteration k, element (r, c) of a warp is data[place.start + place.rows[r] + offsets[k] + c x place.stride].
 struct NestOperand {
     float* data = nullptr;
     WarpAccess place;
-    std::span<const std::int32_t> steps;
+    std::span<const std::int32_t> offsets;
 };
 
-/// For each k, and within it each inner step j, and for each column c:
-/// target[target_steps[k] + inner_target_steps[j] + c] += a[a_steps[k]] x b[b_steps[k] + inner_b_steps[j] + c]
+/// For each k, and within it each inner iteration j, and for each column c:
+/// target[target_offsets[k] + inner_target_offsets[j] + c] += a[a_offsets[k]] x b[b_offsets[k] + inner_b_offsets[j]
+/// + c]
 struct RowUpdate {
     float* target = nullptr;
     const float *a = nullptr, *b = nullptr;
-    std::span<const std::int32_t> target_steps, a_steps, b_steps, inner_target_steps, inner_b_steps;
+    std::span<const std::int32_t> target_offsets, a_offsets, b_offsets, inner_target_offsets, inner_b_offsets;
     std::int64_t columns = 0;
 };
 
@@ -116,9 +117,9 @@ struct Simd {
     std::array<Compute, meaning::table.size()> compute;  ///< by Opcode; the result may be an operand
     Moves words, bytes, signed_bytes;
     void (*fill)(Word* lanes, Word value, std::int64_t count);
-    /// first, first + step, first + 2 x step, ... Each may write a vector's worth more.
-    void (*count_words)(Word* lanes, Word first, Word step, std::int64_t count);
-    void (*count_rows)(std::int64_t* rows, std::int64_t first, std::int64_t step, std::int64_t count);
+    /// first, first + stride, first + 2 x stride, ... Each may write a vector's worth more.
+    void (*count_words)(Word* lanes, Word first, Word stride, std::int64_t count);
+    void (*count_rows)(std::int64_t* rows, std::int64_t first, std::int64_t stride, std::int64_t count);
     bool (*all_below)(const Word* lanes, std::int64_t rows, std::int64_t columns, std::int64_t pitch, Word limit);
     /// Whether any word equals `pattern` in the bits of `mask`.
     bool (*any_matches)(const Word* words, std::int64_t count, Word mask, Word pattern);
@@ -126,14 +127,14 @@ struct Simd {
     void (*multiply_dense)(const Panel& panel);
     void (*drop_zeros)(const Panel& panel, SparseRows& rows);
     void (*multiply_sparse)(const Panel& panel, const SparseRows& rows);
-    /// For each strip, and each k in order: sums += values[k] x b[steps[k]].
+    /// For each strip, and each k in order: sums += values[k] x b[offsets[k]].
     void (*multiply_strips)(std::span<const Strip> strips, std::span<const float> values,
-                            const std::int32_t* steps);
+                            const std::int32_t* offsets);
     /// sums(r, c) += a(r, c) x b(r, c) in each iteration. Both have the stride 1.
     void (*multiply_elementwise)(float* sums, const NestOperand& a, const NestOperand& b);
     void (*update)(const RowUpdate& row);
-    /// Whether `columns` floats from each of the steps are all finite. It may look at a vector's worth more.
-    bool (*all_finite)(const float* floats, std::span<const std::int32_t> steps, std::int64_t columns);
+    /// Whether `columns` floats from each of the offsets are all finite. It may look at a vector's worth more.
+    bool (*all_finite)(const float* floats, std::span<const std::int32_t> offsets, std::int64_t columns);
 
     /// Leaves in `narrowed` the active lanes where (test != 0) == wanted, and gives a span that holds them. If
     /// there are `outcomes`, each active lane shifts its own in from the right.

@@ -17,15 +17,15 @@ struct Batch {
 /// The tuned path for static kernels: runs warps of a task's instances in SIMD lanes, and warps on host threads.
 /// Each lane does its own instance's operations in program order, so values equal the reference interpreter's bit
 /// for bit.
-class LaneInterpreter {
+class StaticInterpreter {
 public:
     /// The kernel must be static, free of races, and in bounds whenever its computed subscripts are.
-    LaneInterpreter(KernelCode kernel, std::span<const ArrayInfo> arrays);
-    ~LaneInterpreter();
+    StaticInterpreter(KernelCode kernel, std::span<const ArrayInfo> arrays);
+    ~StaticInterpreter();
 
     /// `memory` gives each array's first byte, by ArrayId. False if it stopped at a computed subscript out of
     /// range.
-    bool run(std::span<const ArrayInfo> arrays, std::span<std::byte* const> memory, const Batch& batch);
+    bool execute(std::span<const ArrayInfo> arrays, std::span<std::byte* const> memory, const Batch& batch);
 
 private:
     struct State;

@@ -1,25 +1,25 @@
 #pragma once
 
-#include "isa/execute/lanes/nest_runner.hpp"
+#include "isa/execute/lanes/native_nests.hpp"
 
 namespace spansim {
 
-/// Runs the warps of one job on one thread, a step at a time for all of a warp's instances.
-class WarpRunner {
+/// Runs the warps of one job on one thread, a statement at a time for all of a warp's instances.
+class StaticWarp {
 public:
-    WarpRunner(const LaneJob& job, const WarpLayout& layout, NestRunner& nests);
+    StaticWarp(const LaneJob& job, const WarpLayout& layout, NativeNests& nests);
 
     /// False if it stopped at a computed subscript out of range.
-    bool run(std::int64_t warp);
+    bool execute(std::int64_t warp);
 
 private:
     Word* lanes(LaneRegister reg) const { return registers_ + reg * register_words_; }
     void place_rows(std::int64_t first_row, std::int64_t first_column);
-    bool run(const std::vector<LaneStep>& steps);
-    void compute(std::span<const LaneStep> steps);
-    bool run_loop(const LaneStep& step);
-    bool run_nest(const SimpleNest& nest, const NestMethod& method);
-    bool move(const LaneStep& step);
+    bool execute(const std::vector<LaneStatement>& statements);
+    void compute(std::span<const LaneStatement> statements);
+    bool execute_loop(const LaneStatement& statement);
+    bool execute_nest(const SimpleNest& nest, const NestMethod& method);
+    bool move(const LaneStatement& statement);
     bool in_range(const Access& access) const;
     /// Where an access lies, leaving out its computed subscripts.
     WarpAccess locate_affine(std::size_t access) const;
@@ -28,7 +28,7 @@ private:
 
     const LaneJob& job_;
     const WarpLayout& layout_;
-    NestRunner& nests_;
+    NativeNests& nests_;
     const Simd& simd_ = *chosen_simd();
     std::int64_t pitch_ = layout_.warp_columns;
     std::int64_t row_pitch_ = layout_.warp_rows + lane_multiple;  ///< in `row_starts_`

@@ -1,4 +1,4 @@
-#include "isa/execute/lanes/nest_runner.hpp"
+#include "isa/execute/lanes/native_nests.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -14,7 +14,7 @@ constexpr float missing_factor = 1;
 
 /// Copies a few columns at a time, so that both sides use whole cache lines.
 template <class T>
-void pack_columns(float* into, std::int64_t pitch, const T* corner, std::span<const std::int32_t> steps,
+void pack_columns(float* into, std::int64_t pitch, const T* corner, std::span<const std::int32_t> offsets,
                   std::int64_t stride, std::int64_t columns, std::int32_t zero_point) {
     constexpr std::int64_t together = 8;
     const auto value = [=](T element) {
@@ -26,13 +26,13 @@ void pack_columns(float* into, std::int64_t pitch, const T* corner, std::span<co
     // Columns that lie close together are read in one pass through memory, and others one after another.
     const std::int64_t stride_bytes = stride * std::int64_t{sizeof(T)};
     const bool close = std::abs(stride_bytes) < 256;
-    const std::int64_t ahead = close ? 8192 : together * stride_bytes, block = close ? 64 : std::ssize(steps);
-    for (std::int64_t first_step = 0; first_step < std::ssize(steps); first_step += block)
+    const std::int64_t ahead = close ? 8192 : together * stride_bytes, block = close ? 64 : std::ssize(offsets);
+    for (std::int64_t first_offset = 0; first_offset < std::ssize(offsets); first_offset += block)
         for (std::int64_t first = 0; first < columns; first += together) {
             const std::int64_t count = std::min(together, columns - first);
-            for (std::int64_t k = first_step; k < std::min(first_step + block, std::ssize(steps)); ++k) {
+            for (std::int64_t k = first_offset; k < std::min(first_offset + block, std::ssize(offsets)); ++k) {
                 float* to = into + k * pitch + first;
-                const T* from = corner + (first * stride + steps[k]);
+                const T* from = corner + (first * stride + offsets[k]);
                 prefetch(from, ahead + k % together * stride_bytes);
                 if (count == together)
 #pragma GCC unroll 8
@@ -46,39 +46,39 @@ void pack_columns(float* into, std::int64_t pitch, const T* corner, std::span<co
 }
 
 /// How far an address has moved on from the first iteration of some loops, in `count` iterations from `first`.
-std::vector<std::int32_t> steps_through(std::span<const CountedLoop> loops, const Affine& affine,
-                                        std::int64_t first, std::int64_t count) {
-    std::vector<std::int32_t> steps(count);
-    if (loops.empty()) return steps;
+std::vector<std::int32_t> offsets_through(std::span<const CountedLoop> loops, const Affine& affine,
+                                          std::int64_t first, std::int64_t count) {
+    std::vector<std::int32_t> offsets(count);
+    if (loops.empty()) return offsets;
     const std::int64_t inner_trips = loops.back().trips, inner_stride = affine.coefficient(loops.back().index);
     for (std::int64_t at = 0; at < count;) {
-        std::int64_t step = 0, rest = first + at;
+        std::int64_t offset = 0, rest = first + at;
         const std::int64_t end = std::min(count, at + inner_trips - rest % inner_trips);
         for (auto loop = loops.rbegin(); loop != loops.rend(); rest /= loop->trips, ++loop)
-            step += rest % loop->trips * affine.coefficient(loop->index);
-        for (; at < end; ++at, step += inner_stride) steps[at] = static_cast<std::int32_t>(step);
+            offset += rest % loop->trips * affine.coefficient(loop->index);
+        for (; at < end; ++at, offset += inner_stride) offsets[at] = static_cast<std::int32_t>(offset);
     }
-    return steps;
+    return offsets;
 }
 
 }  // namespace
 
-void NestRunner::begin(const LaneJob& job, const WarpLayout& layout) {
+void NativeNests::begin(const LaneJob& job, const WarpLayout& layout) {
     job_ = &job;
     simd_ = chosen_simd();
-    steps_.resize(job.code.accesses.size());
+    offsets_.resize(job.code.accesses.size());
     reuses_b_ = layout.row_warps() > 1 || job.batch.repetitions > 1;
     for (auto& [key, entry] : packed_)
         if (!job.batch.follows_another || job.array_of(key[0]).scratch) entry.current = false;
 }
 
-void NestRunner::end() {
+void NativeNests::end() {
     if (packed_bytes_ <= most_idle_bytes || job_->batch.repetitions > 1 || job_->batch.follows_another) return;
     packed_.clear();
     packed_bytes_ = 0;
 }
 
-bool NestRunner::run(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
+bool NativeNests::execute(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
     switch (method.kind) {
         case NestMethod::Kind::gathered: return multiply_gathered(nest, method, places);
         case NestMethod::Kind::update: return update(nest, method, places);
@@ -92,7 +92,7 @@ bool NestRunner::run(const SimpleNest& nest, const NestMethod& method, const Nes
 
 /// Calls `visit` on parts of a nest's iterations, in order. They are of about equal length, and at most `most`.
 template <class Visit>
-void NestRunner::for_each_part(const SimpleNest& nest, std::int64_t most, const Visit& visit) {
+void NativeNests::for_each_part(const SimpleNest& nest, std::int64_t most, const Visit& visit) {
     if (nest.depth <= most) return visit(Iterations{0, nest.depth});
     const std::int64_t length =
         divide_up(divide_up(nest.depth, divide_up(nest.depth, most)), lane_multiple) * lane_multiple;
@@ -100,48 +100,49 @@ void NestRunner::for_each_part(const SimpleNest& nest, std::int64_t most, const 
         visit(Iterations{first, std::min(length, nest.depth - first)});
 }
 
-std::span<const std::int32_t> NestRunner::steps_of(const SimpleNest& nest, const Affine& affine, Iterations part,
-                                                   Steps& kept) {
+std::span<const std::int32_t> NativeNests::offsets_of(const SimpleNest& nest, const Affine& affine, Iterations part,
+                                                      Offsets& kept) {
     constexpr std::int64_t most_kept = 8192;
     if (kept.nest != &nest || part.first < kept.first ||
-        part.first + part.count > kept.first + std::ssize(kept.steps))
+        part.first + part.count > kept.first + std::ssize(kept.offsets))
         kept = {&nest, part.first,
-                steps_through(nest.loops, affine, part.first, std::min(most_kept, nest.depth - part.first))};
-    return std::span(kept.steps).subspan(part.first - kept.first, part.count);
+                offsets_through(nest.loops, affine, part.first, std::min(most_kept, nest.depth - part.first))};
+    return std::span(kept.offsets).subspan(part.first - kept.first, part.count);
 }
 
-std::span<const std::int32_t> NestRunner::steps_of(const SimpleNest& nest, std::size_t access, Iterations part) {
-    return steps_of(nest, job_->code.accesses[access].affine, part, steps_[access]);
+std::span<const std::int32_t> NativeNests::offsets_of(const SimpleNest& nest, std::size_t access, Iterations part) {
+    return offsets_of(nest, job_->code.accesses[access].affine, part, offsets_[access]);
 }
 
-std::span<const std::int32_t> NestRunner::even_steps(std::int64_t pitch, std::int64_t count) {
-    auto& steps = even_steps_[pitch];
-    while (std::ssize(steps) < dense_depth) steps.push_back(static_cast<std::int32_t>(std::ssize(steps) * pitch));
-    return std::span(steps).first(count);
+std::span<const std::int32_t> NativeNests::even_offsets(std::int64_t pitch, std::int64_t count) {
+    auto& offsets = even_offsets_[pitch];
+    while (std::ssize(offsets) < dense_depth)
+        offsets.push_back(static_cast<std::int32_t>(std::ssize(offsets) * pitch));
+    return std::span(offsets).first(count);
 }
 
-float* NestRunner::packed(const NestElement& b, std::int64_t corner, std::int64_t stride, std::int64_t columns,
-                          std::span<const std::int32_t> steps, std::int64_t first, std::int64_t pitch,
-                          bool reused) {
+float* NativeNests::packed(const NestElement& b, std::int64_t corner, std::int64_t stride, std::int64_t columns,
+                           std::span<const std::int32_t> offsets, std::int64_t first, std::int64_t pitch,
+                           bool reused) {
     if (packed_bytes_ > most_packed_bytes) {
         packed_.clear();
         packed_bytes_ = 0;
     }
     std::array<std::int64_t, 7> key{
-        static_cast<std::int64_t>(b.access), corner, stride, columns, first, std::ssize(steps), pitch};
+        static_cast<std::int64_t>(b.access), corner, stride, columns, first, std::ssize(offsets), pitch};
     if (!reused) key = {key[0]};
     Packed& entry = packed_[key];
-    if (const std::size_t bytes = steps.size() * pitch * sizeof(float); entry.floats.size() < bytes) {
+    if (const std::size_t bytes = offsets.size() * pitch * sizeof(float); entry.floats.size() < bytes) {
         entry.floats = Buffer(bytes);
         packed_bytes_ += bytes;
     }
     auto* into = reinterpret_cast<float*>(entry.floats.data());
     if (std::exchange(entry.current, reused)) return into;
     const auto pack = [&](const auto* elements) {
-        pack_columns(into, pitch, elements + corner, steps, stride, columns, b.zero_point);
+        pack_columns(into, pitch, elements + corner, offsets, stride, columns, b.zero_point);
     };
     if (stride == 1 && job_->array_of(b.access).type == ElementType::float32) {
-        const std::vector<std::int64_t> rows(steps.begin(), steps.end());
+        const std::vector<std::int64_t> rows(offsets.begin(), offsets.end());
         simd_->words.load(reinterpret_cast<Word*>(into), job_->data<void>(b.access),
                           {corner, rows, columns, 1, pitch});
         return into;
@@ -155,29 +156,30 @@ float* NestRunner::packed(const NestElement& b, std::int64_t corner, std::int64_
 }
 
 /// Adding a zero changes a sum only if that is -0, which it can be only from the start.
-bool NestRunner::may_skip_zeros(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) const {
+bool NativeNests::may_skip_zeros(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) const {
     return method.skips_zeros && !(nest.may_start_at_negative_zero &&
                                    simd_->any_matches(places.lanes, std::ssize(places.b.rows) * places.b.pitch,
                                                       ~Word{0}, meaning::sign_bit));
 }
 
 /// `whole` holds a and the sums for all of the warp's rows.
-void NestRunner::multiply_part(const SimpleNest& nest, const NestMethod& method, const WarpAccess& b,
-                               Iterations part, bool skips_zeros, const Panel& whole) {
+void NativeNests::multiply_part(const SimpleNest& nest, const NestMethod& method, const WarpAccess& b,
+                                Iterations part, bool skips_zeros, const Panel& whole) {
     thread_local SparseRows sparse;
     // Rows of b that lie a multiple of 4 KiB apart share a few cache sets, so many rows of a gain from a copy of
     // them.
-    const std::int64_t b_step = job_->code.accesses[method.b.access].affine.coefficient(nest.loops.back().index);
+    const std::int64_t b_stride = job_->code.accesses[method.b.access].affine.coefficient(nest.loops.back().index);
     const bool strided = nest.integers || (b.stride != 1 && b.columns > 1);
     const bool packs =
-        strided || (b_step != 0 && b_step % 1024 == 0 && b.rows.size() >= 24 && b.rows[0] == b.rows[23]);
+        strided || (b_stride != 0 && b_stride % 1024 == 0 && b.rows.size() >= 24 && b.rows[0] == b.rows[23]);
     const std::int64_t panel_columns = simd_->panel_columns, packed_pitch = std::min(panel_columns, b.pitch);
-    const auto b_steps = packs ? even_steps(packed_pitch, part.count) : steps_of(nest, method.b.access, part);
-    // If the steps go on evenly, the next part starts this far on.
-    const std::int64_t next_part =
-        part.count > 1 ? std::int64_t{b_steps.back()} - b_steps[part.count - 2] + b_steps.back() - b_steps[0] : 0;
+    const auto b_offsets = packs ? even_offsets(packed_pitch, part.count) : offsets_of(nest, method.b.access, part);
+    // If the offsets go on evenly, the next part starts this far on.
+    const std::int64_t next_part = part.count > 1 ? std::int64_t{b_offsets.back()} - b_offsets[part.count - 2] +
+                                                        b_offsets.back() - b_offsets[0]
+                                                  : 0;
     Panel panel = whole;
-    panel.b_steps = b_steps.data();
+    panel.b_offsets = b_offsets.data();
     for (std::size_t row = 0, end = 0; row < b.rows.size(); row = end) {
         while (end < b.rows.size() && b.rows[end] == b.rows[row]) ++end;
         panel.a_rows = whole.a_rows.subspan(row, end - row);
@@ -186,16 +188,16 @@ void NestRunner::multiply_part(const SimpleNest& nest, const NestMethod& method,
         // The check reads b in order, so it also serves to bring it into the cache.
         const bool sparsely =
             skips_zeros && (!method.checks_b_in_parts ||
-                            simd_->all_finite(floats + start, steps_of(nest, method.b.access, part), b.columns));
+                            simd_->all_finite(floats + start, offsets_of(nest, method.b.access, part), b.columns));
         if (sparsely) simd_->drop_zeros(panel, sparse);
         for (std::int64_t column = 0; column < b.columns; column += panel_columns) {
             const std::int64_t corner = start + column * b.stride;
             panel.sums = whole.sums + row * b.pitch + column;
             panel.columns = std::min(panel_columns, b.columns - column);
-            panel.b = packs
-                          ? packed(method.b, corner, b.stride, panel.columns, steps_of(nest, method.b.access, part),
-                                   part.first, packed_pitch, strided && reuses_b_)
-                          : floats + corner;
+            panel.b =
+                packs ? packed(method.b, corner, b.stride, panel.columns, offsets_of(nest, method.b.access, part),
+                               part.first, packed_pitch, strided && reuses_b_)
+                      : floats + corner;
             panel.next_b = packs ? 0 : column + panel_columns < b.columns ? panel_columns : next_part - column;
             panel.prefetches_a = column == 0;
             if (sparsely)
@@ -206,7 +208,7 @@ void NestRunner::multiply_part(const SimpleNest& nest, const NestMethod& method,
     }
 }
 
-void NestRunner::multiply_floats(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
+void NativeNests::multiply_floats(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
     const bool skips_zeros = may_skip_zeros(nest, method, places);
     rows_.assign(places.b.rows.size(), 0);
     for (std::size_t row = 0; method.a && row < rows_.size(); ++row)
@@ -217,13 +219,13 @@ void NestRunner::multiply_floats(const SimpleNest& nest, const NestMethod& metho
     panel.a = method.a ? job_->data<float>(method.a->access) : &missing_factor;
     panel.a_rows = rows_;
     for_each_part(nest, skips_zeros ? sparse_depth : dense_depth, [&](Iterations part) {
-        panel.a_steps = method.a ? steps_of(nest, method.a->access, part) : even_steps(0, part.count);
+        panel.a_offsets = method.a ? offsets_of(nest, method.a->access, part) : even_offsets(0, part.count);
         multiply_part(nest, method, places.b, part, skips_zeros, panel);
     });
 }
 
 /// A part's products are each below 2^16 and at most 2^8 in number, so floats sum them exactly.
-void NestRunner::multiply_integers(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
+void NativeNests::multiply_integers(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
     static_assert(dense_depth <= 256);
     constexpr std::int64_t a_pitch = dense_depth + lane_multiple;
     const std::int64_t rows = std::ssize(places.a.rows), lanes = rows * places.b.pitch;
@@ -241,11 +243,11 @@ void NestRunner::multiply_integers(const SimpleNest& nest, const NestMethod& met
 
     for_each_part(nest, dense_depth, [&](Iterations part) {
         const LaneSpan span{0, divide_up(part.count, lane_multiple) * lane_multiple};
-        const auto steps = steps_of(nest, method.a->access, part);
-        const auto [least, most] = std::ranges::minmax(steps);
+        const auto offsets = offsets_of(nest, method.a->access, part);
+        const auto [least, most] = std::ranges::minmax(offsets);
         for (std::int64_t k = 0; k < span.end; ++k) {
             mask[k] = k < part.count ? 1 : 0;
-            elements[k] = k < part.count ? steps[k] - least : 0;
+            elements[k] = k < part.count ? offsets[k] - least : 0;
         }
         for (std::int64_t row = 0; row < rows; ++row) {
             Word* into = a + row * a_pitch;
@@ -258,29 +260,30 @@ void NestRunner::multiply_integers(const SimpleNest& nest, const NestMethod& met
         simd_->fill(sums, 0, lanes);
         multiply_part(nest, method, places.b, part, false,
                       {reinterpret_cast<float*>(sums), places.b.pitch, 0, reinterpret_cast<float*>(a), rows_,
-                       even_steps(1, part.count)});
+                       even_offsets(1, part.count)});
         compute(Opcode::to_int, sums, sums, lanes);
         compute(Opcode::iadd, places.lanes, sums, lanes);
     });
 }
 
-bool NestRunner::follow_table(const SimpleNest& nest, const NestElement& element, std::int64_t table_start,
-                              Iterations part) {
-    const auto steps = steps_of(nest, element.access, part), table_steps = steps_of(nest, *element.table, part);
+bool NativeNests::follow_table(const SimpleNest& nest, const NestElement& element, std::int64_t table_start,
+                               Iterations part) {
+    const auto offsets = offsets_of(nest, element.access, part),
+               table_offsets = offsets_of(nest, *element.table, part);
     const ComputedSubscript& subscript = job_->code.accesses[element.access].computed[0];
     const Word* table = job_->data<Word>(*element.table) + table_start;
     const auto stride = static_cast<Word>(subscript.stride);
-    listed_steps_.resize(dense_depth);
-    std::int32_t* listed = listed_steps_.data();
+    listed_offsets_.resize(dense_depth);
+    std::int32_t* listed = listed_offsets_.data();
     Word largest = 0;
-    for (std::size_t k = 0; k < steps.size(); ++k) {
-        largest = std::max(largest, table[table_steps[k]]);
-        listed[k] = meaning::i(meaning::w(steps[k]) + table[table_steps[k]] * stride);
+    for (std::size_t k = 0; k < offsets.size(); ++k) {
+        largest = std::max(largest, table[table_offsets[k]]);
+        listed[k] = meaning::i(meaning::w(offsets[k]) + table[table_offsets[k]] * stride);
     }
     return largest < subscript_limit(subscript.extent);
 }
 
-bool NestRunner::multiply_gathered(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
+bool NativeNests::multiply_gathered(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
     const WarpAccess& b = places.b;
     const bool keeps_zeros = !may_skip_zeros(nest, method, places);
     strips_.clear();
@@ -295,69 +298,70 @@ bool NestRunner::multiply_gathered(const SimpleNest& nest, const NestMethod& met
     };
     bool in_range = true;
     for_each_part(nest, sparse_depth / 2, [&](Iterations part) {
-        const auto a_steps = method.a ? steps_of(nest, method.a->access, part) : even_steps(0, part.count);
+        const auto a_offsets = method.a ? offsets_of(nest, method.a->access, part) : even_offsets(0, part.count);
         const auto& table_rows = places.table.rows;
-        // Rows that share their a and their table also share one list of values and steps.
+        // Rows that share their a and their table also share one list of values and offsets.
         for (std::size_t row = 0, end = 0; in_range && row < table_rows.size(); row = end) {
             const float* factors = a_row(row);
             while (end < table_rows.size() && table_rows[end] == table_rows[row] && a_row(end) == factors) ++end;
             in_range = follow_table(nest, method.b, places.table.start + table_rows[row], part);
             std::array<float, sparse_depth> values;  // NOLINT(*-member-init): only what is written is read.
-            std::int32_t* steps = listed_steps_.data();
+            std::int32_t* offsets = listed_offsets_.data();
             std::size_t count = 0;
             for (std::int64_t k = 0; k < part.count; ++k) {
-                const float value = values[count] = factors[a_steps[k]];
-                steps[count] = steps[k];
+                const float value = values[count] = factors[a_offsets[k]];
+                offsets[count] = offsets[k];
                 count += (meaning::w(value) << 1 | (keeps_zeros ? 1 : 0)) != 0 ? 1 : 0;
             }
             if (in_range)
                 simd_->multiply_strips(std::span(strips_).subspan(row * strips_a_row, (end - row) * strips_a_row),
-                                       {values.data(), count}, steps);
+                                       {values.data(), count}, offsets);
         }
     });
     return in_range;
 }
 
-void NestRunner::multiply_elementwise(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
+void NativeNests::multiply_elementwise(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
     for_each_part(nest, dense_depth, [&](Iterations part) {
         const std::size_t a = method.a->access, b = method.b.access;
         simd_->multiply_elementwise(reinterpret_cast<float*>(places.lanes),
-                                    {job_->data<float>(a), places.a, steps_of(nest, a, part)},
-                                    {job_->data<float>(b), places.b, steps_of(nest, b, part)});
+                                    {job_->data<float>(a), places.a, offsets_of(nest, a, part)},
+                                    {job_->data<float>(b), places.b, offsets_of(nest, b, part)});
     });
 }
 
 /// A pitch of 0 means that b is not packed.
-NestRunner::UpdateSteps& NestRunner::update_steps(const SimpleNest& nest, std::size_t b,
-                                                  std::int64_t packed_pitch) {
-    const auto [entry, added] = update_steps_.try_emplace({&nest, b, packed_pitch});
-    UpdateSteps& steps = entry->second;
-    if (!added) return steps;
+NativeNests::UpdateOffsets& NativeNests::update_offsets(const SimpleNest& nest, std::size_t b,
+                                                        std::int64_t packed_pitch) {
+    const auto [entry, added] = update_offsets_.try_emplace({&nest, b, packed_pitch});
+    UpdateOffsets& offsets = entry->second;
+    if (!added) return offsets;
     const Affine& b_affine = job_->code.accesses[b].affine;
     if (packed_pitch != 0) {
         const std::vector<CountedLoop> loops = loops_moving(nest, b_affine);
-        steps.b_rows = steps_through(loops, b_affine, 0, iterations_of(loops));
-        steps.packed_b.coefficients.resize(b_affine.coefficients.size());
+        offsets.b_rows = offsets_through(loops, b_affine, 0, iterations_of(loops));
+        offsets.packed_b.coefficients.resize(b_affine.coefficients.size());
         std::int64_t stride = packed_pitch;
         for (auto loop = loops.rbegin(); loop != loops.rend(); stride *= loop->trips, ++loop)
-            steps.packed_b.coefficients[loop->index] = stride;
+            offsets.packed_b.coefficients[loop->index] = stride;
     }
     const std::int64_t count = iterations_of(nest.inner_loops);
-    steps.inner_target = steps_through(nest.inner_loops, job_->code.accesses[nest.target->access].affine, 0, count);
-    steps.inner_b = steps_through(nest.inner_loops, packed_pitch != 0 ? steps.packed_b : b_affine, 0, count);
-    return steps;
+    offsets.inner_target =
+        offsets_through(nest.inner_loops, job_->code.accesses[nest.target->access].affine, 0, count);
+    offsets.inner_b = offsets_through(nest.inner_loops, packed_pitch != 0 ? offsets.packed_b : b_affine, 0, count);
+    return offsets;
 }
 
-bool NestRunner::update(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
+bool NativeNests::update(const SimpleNest& nest, const NestMethod& method, const NestPlaces& places) {
     const WarpAccess& b = places.b;
     const bool packs = b.stride != 1, rows_share_b = std::ranges::count(b.rows, b.rows[0]) == std::ssize(b.rows);
-    UpdateSteps& steps = update_steps(nest, method.b.access, packs ? b.pitch : 0);
+    UpdateOffsets& offsets = update_offsets(nest, method.b.access, packs ? b.pitch : 0);
     const auto first_element = [&](const NestElement& element, const WarpAccess& place, std::size_t row) {
         return job_->data<float>(element.access) + (place.start + place.rows[row]);
     };
     RowUpdate update;
-    update.inner_target_steps = steps.inner_target;
-    update.inner_b_steps = steps.inner_b;
+    update.inner_target_offsets = offsets.inner_target;
+    update.inner_b_offsets = offsets.inner_b;
     update.columns = b.columns;
     bool in_range = true;
     for (std::size_t row = 0; in_range && row < b.rows.size(); ++row) {
@@ -368,18 +372,18 @@ bool NestRunner::update(const SimpleNest& nest, const NestMethod& method, const 
         if (!packs)
             update.b = first_element(method.b, b, row);
         else if (row == 0 || !rows_share_b)
-            update.b = packed(method.b, b.start + b.rows[row], b.stride, b.columns, steps.b_rows, 0, b.pitch,
+            update.b = packed(method.b, b.start + b.rows[row], b.stride, b.columns, offsets.b_rows, 0, b.pitch,
                               rows_share_b && b.rows.size() > 1);
         for_each_part(nest, dense_depth, [&](Iterations part) {
-            update.target_steps = steps_of(nest, nest.target->access, part);
+            update.target_offsets = offsets_of(nest, nest.target->access, part);
             if (nest.target->table) {
                 in_range =
                     in_range && follow_table(nest, *nest.target, places.table.start + places.table.rows[row], part);
-                update.target_steps = std::span(listed_steps_).first(part.count);
+                update.target_offsets = std::span(listed_offsets_).first(part.count);
             }
-            update.a_steps = method.a ? steps_of(nest, method.a->access, part) : even_steps(0, part.count);
-            update.b_steps = packs ? steps_of(nest, steps.packed_b, part, steps.outer_packed_b)
-                                   : steps_of(nest, method.b.access, part);
+            update.a_offsets = method.a ? offsets_of(nest, method.a->access, part) : even_offsets(0, part.count);
+            update.b_offsets = packs ? offsets_of(nest, offsets.packed_b, part, offsets.outer_packed_b)
+                                     : offsets_of(nest, method.b.access, part);
             if (in_range) simd_->update(update);
         });
     }
