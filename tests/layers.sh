@@ -10,8 +10,7 @@ isa/support
 isa/code
 isa/record
 isa/analysis
-isa/build isa/array isa/expression isa/kernel
-isa/graph
+isa/build isa/array isa/expression isa/kernel isa/graph
 isa/execute isa/program
 isa/workload isa/tile_option
 sim/version

@@ -31,6 +31,8 @@ public:
     KernelCode& code;
     Block* block;
     std::vector<bool> in_scope;  ///< by IndexId
+    /// Registers that were made inside a block which has ended, and which an instance may have skipped.
+    std::set<Register> maybe_unset;
     /// The results of the moves that `drop_needless_moves` may leave out.
     std::set<Register> moved_by_cpp, needed_only_if_read;
 

@@ -93,6 +93,10 @@ Emit register_value(Register reg) {
     return [reg] {
         if (reg >= Builder::current().code.register_count)
             throw InputError("a kernel uses a Float or an Int of another kernel; pass values through an array");
+        if (Builder::current().maybe_unset.contains(reg))
+            throw InputError(
+                "a kernel uses a Float or an Int after the branch or loop in which it was made, which may not have "
+                "run; declare it before that");
         return Operand{Operand::Kind::reg, reg};
     };
 }
@@ -123,6 +127,7 @@ Register moved_variable(Opcode move, Register source) {
     if (builder == nullptr || source >= builder->code.register_count) return source;
     const Register reg = builder->emit(move, {Operand{Operand::Kind::reg, source}}).value;
     builder->moved_by_cpp.insert(reg);
+    if (builder->maybe_unset.contains(source)) builder->maybe_unset.insert(reg);
     return reg;
 }
 

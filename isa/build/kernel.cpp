@@ -61,11 +61,14 @@ Index index_at(IndexId index, std::int64_t offset = 0) {
     return Index(std::move(affine));
 }
 
-Block record_block(const Kernel::Body& body) {
+Block record_block(const Kernel::Body& body, bool may_be_skipped = true) {
     Builder& builder = Builder::current();
     Block block;
     Block* outer = std::exchange(builder.block, &block);
+    const Register first = builder.code.register_count;
     if (body) body();
+    if (may_be_skipped || std::ranges::count(block, Kind::exit, &Statement::kind) > 0)
+        for (Register reg = first; reg < builder.code.register_count; ++reg) builder.maybe_unset.insert(reg);
     builder.block = outer;
     return block;
 }
@@ -116,7 +119,8 @@ void Kernel::loop(IntExpression begin, IntExpression end, const LoopBody& body) 
         loop.end = detail::literal_operand(trips);
     }
     loop.index = builder.open_index();
-    loop.body = record_block([&] { body(index_at(loop.index, first)); });
+    loop.body =
+        record_block([&] { body(index_at(loop.index, first)); }, !loop.is_counted_loop() || loop.end.value == 0);
     builder.in_scope[loop.index] = false;
     builder.block->push_back(std::move(loop));
 }

@@ -141,7 +141,7 @@ void Executor::interpret(const GraphDefinition& graph, TaskId id, ReferenceInter
     try {
         for (; instance < end; ++instance) {
             watch.begin(id, instance);
-            const Path& path = interpreter.run(instance);
+            const Path& path = interpreter.execute(instance);
             if (task.dynamic) append_path(task.parts.front(), path, 1);
         }
     } catch (const OutOfBounds& fault) {

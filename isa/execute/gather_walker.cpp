@@ -52,7 +52,7 @@ GatherWalker::~GatherWalker() = default;
 void GatherWalker::walk(std::uint64_t instance, std::vector<std::int32_t>& offsets) {
     offsets.clear();
     state_->interpreter->offsets = &offsets;
-    state_->interpreter->run(instance);
+    state_->interpreter->execute(instance);
     for (auto& log = state_->overwritten; !log.empty(); log.pop_back())
         std::memcpy(log.back().place, &log.back().contents, log.back().size);
 }

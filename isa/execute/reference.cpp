@@ -29,18 +29,18 @@ ReferenceInterpreter::ReferenceInterpreter(const KernelCode& kernel, std::span<c
       registers_(kernel.register_count),
       indices_(kernel.index_count) {}
 
-const Path& ReferenceInterpreter::run(std::uint64_t instance) {
+const Path& ReferenceInterpreter::execute(std::uint64_t instance) {
     place_instance(kernel_.extents, instance, indices_);
     path_.clear();
-    run(kernel_.body);
+    execute(kernel_.body);
     return path_;
 }
 
-bool ReferenceInterpreter::run(const Block& block) {
+bool ReferenceInterpreter::execute(const Block& block) {
     for (const Statement& statement : block) {
         switch (statement.kind) {
             case Kind::instruction: execute(statement.instruction); break;
-            case Kind::condition: run(choose(statement.test) ? statement.body : statement.otherwise); break;
+            case Kind::condition: execute(choose(statement.test) ? statement.body : statement.otherwise); break;
             case Kind::exit:
                 if (!choose(statement.test)) return false;
                 break;
@@ -52,7 +52,7 @@ bool ReferenceInterpreter::run(const Block& block) {
                     offsets->push_back(static_cast<std::int32_t>(index));
                 if (!statement.is_counted_loop())
                     path_.push_back(static_cast<std::uint32_t>(std::max<std::int64_t>(0, end - index)));
-                while (index < end && run(statement.body)) ++index;
+                while (index < end && execute(statement.body)) ++index;
                 break;
             }
         }

@@ -21,7 +21,7 @@ struct OutOfBounds : ProgramFault {
     using ProgramFault::ProgramFault;
 };
 
-/// Runs an instance at a time, an instruction at a time. It is the oracle for the lane interpreters, it runs
+/// Executes an instance at a time, an instruction at a time. It is the oracle for the lane interpreters, it runs
 /// the kernels that must be watched for races, and it names the first access out of bounds.
 class ReferenceInterpreter {
 public:
@@ -30,7 +30,7 @@ public:
                          std::vector<std::byte*> memory);
 
     /// The Path is good until the next call. Throws OutOfBounds.
-    const Path& run(std::uint64_t instance);
+    const Path& execute(std::uint64_t instance);
 
     AccessObserver* observer = nullptr;
     /// If set, what GatherWalker::walk gives is appended.
@@ -38,7 +38,7 @@ public:
 
 private:
     /// False if it met an exit.
-    bool run(const Block& block);
+    bool execute(const Block& block);
     void execute(const Instruction& instruction);
     std::int64_t element_of(const Access& access) const;
     std::int32_t offset_of(const Access& access) const;

@@ -20,8 +20,7 @@ SnapshotId SnapshotTaker::take(std::span<const ArrayId> arrays) {
     if (bytes_ > most_bytes)
         throw InputError(
             "the gathers and scatters of this job change from run to run, and their addresses come to more than "
-            "the "
-            "limit of 4 GiB; use fewer runs, or ideal memory (--set memory.banks=0 --set memory.size=0)");
+            "the limit of 4 GiB; use fewer runs, or ideal memory (--set memory.banks=0 --set memory.size=0)");
     return id;
 }
 

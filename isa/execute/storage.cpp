@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cstring>
 
 #include "isa/support/parallel.hpp"
@@ -15,7 +16,10 @@ Buffer::Buffer(std::size_t size) : size_(size) {
     // most faults and TLB misses.
     constexpr std::size_t huge_page = std::size_t{2} << 20;
     const std::size_t alignment = size >= huge_page ? huge_page : 64;
-    const std::size_t whole = divide_up(size + slack, alignment) * alignment;
+    // Arrays that all began on the edge of a page would compete for the same cache sets.
+    static std::atomic<std::size_t> made = 0;
+    const std::size_t shift = alignment == huge_page ? made++ * 21 % 512 * 64 : 0;
+    const std::size_t whole = divide_up(shift + size + slack, alignment) * alignment;
     std::size_t space = whole + alignment;
     block_.reset(std::calloc(space, 1));
     void* start = block_.get();
@@ -24,6 +28,7 @@ Buffer::Buffer(std::size_t size) : size_(size) {
 #ifdef MADV_HUGEPAGE
     if (alignment == huge_page) madvise(data_, whole, MADV_HUGEPAGE);
 #endif
+    data_ += shift;
 }
 
 std::size_t Storage::needed(ArrayId array) const {

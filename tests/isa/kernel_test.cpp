@@ -211,6 +211,12 @@ TEST_CASE("misuse of the builder is named") {
                        a(escaped, 0) = 0;
                    }),
                    "outside its loop");
+    CHECK_CONTAINS(recorded([&](Kernel& k) {
+                       std::vector<Float> escaped;
+                       k.when(a(0, 0) > 0, [&] { escaped.emplace_back(1); });
+                       a(0, 0) = escaped[0];
+                   }),
+                   "declare it before");
     CHECK_CONTAINS(test::message_of<InputError>([&] { a(0, 0) = 1; }), "outside a kernel");
     CHECK_CONTAINS(test::message_of<InputError>([&] { program.array("b", {1 << 30, 1 << 30}); }), "2^48");
 }

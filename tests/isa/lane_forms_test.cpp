@@ -129,6 +129,68 @@ TEST_CASE("lanes equal the reference on products with rows a multiple of 4 KiB a
     });
 }
 
+TEST_CASE("lanes equal the reference on products that go straight to memory, whichever way the factors lie") {
+    check_form([](FormTrial& trial) {
+        const Shape size{trial.random.between(1, 20), trial.width(), trial.random.between(1, 3), trial.depth()};
+        // A factor as (its own axis, m, n), with one of them fastest, and a gap after each row.
+        const auto factor = [&](std::int64_t own) {
+            Shape shape{own, size[2], size[3]}, strides(3);
+            std::int64_t stride = 1;
+            for (std::size_t count = 0, axis = trial.random.below(3); count < 3; ++count, axis = (axis + 2) % 3)
+                strides[axis] = std::exchange(stride, stride * (shape[axis] + 1));
+            return trial.floats({stride}).with_strides(shape, strides);
+        };
+        const auto a = factor(size[0]), b = factor(size[1]), c = trial.floats({size[0], size[1] + 3});
+        const float start = std::array{0.0F, -0.0F, 1.5F}[trial.random.below(3)];
+        trial.graph.parallel("product", {size[0], size[1]}, [&](Kernel& k, At i, At j) {
+            Float sum = start;
+            k.loop(size[2], [&](At m) { k.loop(size[3], [&](At n) { sum += a(i, m, n) * b(j, m, n); }); });
+            c(i, j + 1) = sum;
+        });
+        trial.run(c);
+    });
+}
+
+TEST_CASE("lanes equal the reference on copies through a table") {
+    check_form([](FormTrial& trial) {
+        const Shape size{trial.random.between(1, 5), trial.width(), trial.random.between(1, 50)};
+        const auto source = trial.floats({size[0], size[2]}), target = trial.floats({size[0], size[1] + 1});
+        const auto places = trial.table({size[0], size[1]}, size[2]);
+        const bool shared = trial.random.below(2) == 0;
+        trial.graph.parallel("copy", {size[0], size[1]}, [&](Kernel&, At i, At j) {
+            target(i, j) = source(i, places(shared ? Index(0) : i, j));
+        });
+        trial.run(target);
+    });
+}
+
+TEST_CASE("masked lanes equal the reference on sparse products") {
+    check_form([](FormTrial& trial) {
+        const Shape size{trial.random.between(2, 600), trial.random.between(2, 40), trial.random.between(0, 1)};
+        const auto starts = trial.integers({size[0] + 1}, 0, 0);
+        std::int32_t entries = 1;
+        for (auto& start : trial.program.write(starts))
+            start = entries +=
+                static_cast<std::int32_t>(trial.random.below(trial.random.below(300) == 0 ? 3000 : size[1]));
+        const auto columns = trial.table({entries}, 50);
+        const auto values = trial.floats({entries - (trial.random.below(10) == 0 ? 1 : 0)}),
+                   x = trial.floats({2, 50}), y = trial.floats({size[0]});
+        const auto variant = trial.random.below(4);
+        trial.graph.parallel("rows", {size[0]}, [&](Kernel& k, At i) {
+            Float sum = y(i);
+            // With size[2] = 1 the rows leave gaps between them.
+            k.loop(starts(i) + size[2], starts(i + 1), [&](At entry) {
+                if (variant == 0) sum += values(entry) * x(1, columns(entry));
+                if (variant == 1) sum = x(0, columns(entry - 1)) * values(entry) + sum;
+                if (variant == 2) sum += x(0, columns(entry));
+                if (variant == 3) sum = max(sum, values(entry) * x(0, columns(entry)));
+            });
+            y(i) = sum;
+        });
+        trial.run(y);
+    });
+}
+
 TEST_CASE("lanes equal the reference on depthwise convolutions") {
     check_form([](FormTrial& trial) {
         const Shape size{trial.random.between(1, 9), trial.width(), trial.depth()};

@@ -110,7 +110,7 @@ TEST_CASE("the counter gives the loads and stores that random kernels really run
         interpreter.observer = &tally;
         OpCounts counted;
         for (std::uint64_t instance = 0; instance < kernel.instances(); ++instance)
-            add_counts(counted, count_operations(kernel, interpreter.run(instance)));
+            add_counts(counted, count_operations(kernel, interpreter.execute(instance)));
         for (const Op op : {Op::load, Op::store}) CHECK_MESSAGE(counted[op] == tally.seen[op], "seed ", seed);
     }
 }

@@ -5,6 +5,8 @@
 #include "isa/program.hpp"
 #include "isa/record/page.hpp"
 #include "isa/support/random.hpp"
+#include "sim/settings.hpp"
+#include "sim/simulator.hpp"
 #include "tests/support/support.hpp"
 
 using namespace spansim;
@@ -67,6 +69,35 @@ TEST_CASE("a later run with longer rows has its own gathered values, even if wri
     REQUIRE(offsets.size() == 9000);
     CHECK(offsets.back() == 7);
     CHECK(recording.pages.size() == 5);  // Two of `end`, one of zeros, and two of the last part of `columns`.
+}
+
+TEST_CASE("runs whose gathers differ take as long on banks as each does in a program of its own") {
+    const auto cycles = [](const std::vector<std::int32_t>& row_lengths, Engine engine) {
+        Program program({.capture = Runs::all});
+        const auto starts = program.array<std::int32_t>("starts", {33}),
+                   columns = program.array<std::int32_t>("columns", {32 * 90});
+        const auto x = program.array("x", {512}), y = program.array("y", {32});
+        Graph graph;
+        graph.parallel("rows", {32}, [&](Kernel& k, const Index& i) {
+            Float sum = 0;
+            k.loop(starts(i), starts(i + 1), [&](const Index& entry) { sum += x(columns(entry)); });
+            y(i) = sum;
+        });
+        program.repeat(graph, row_lengths.size(), [&](std::uint64_t run) {
+            // Long rows gather from one bank, and short rows from all.
+            const std::int32_t length = row_lengths[run];
+            for (std::int32_t row = 0; row <= 32; ++row) program.write(starts)[row] = row * length;
+            for (std::int32_t at = 0; at < 32 * 90; ++at)
+                program.write(columns)[at] = at * (length > 9 ? 8 : 1) % 512;
+        });
+        Machine machine = load_machine("course");
+        machine.cores = 8;
+        setting("memory.banks").set(machine, "8");
+        const Recording recording = std::move(program).finish();
+        return Simulator(recording, engine).time(resolved(machine)).tp;
+    };
+    const auto apart = cycles({2}, Engine::reference) + cycles({90}, Engine::reference);
+    for (const Engine engine : {Engine::exact, Engine::fast}) CHECK(cycles({2, 90}, engine) == apart);
 }
 
 TEST_CASE("a page unpacks to what was packed, and few distinct words take little room") {

@@ -38,6 +38,18 @@ TEST_CASE("a subscript may not run on into the next row, except through flat()")
         flat.serial("read", [&](Kernel&) { b(0) = a.flat()(256); });
         CHECK_CONTAINS(fault_of(program, by_axis), "the subscript 256 on axis 1, outside 0 to 255");
         CHECK(fault_of(program, flat).empty());
+        Graph backwards, in_loop, guarded;
+        const auto c = program.array("c", {63, 256});
+        backwards.parallel("read", {63, 256},
+                           [&](Kernel&, const Index& i, const Index& j) { c(i, j) = a(i + 1, j - 1); });
+        CHECK_CONTAINS(fault_of(program, backwards), "the subscript -1 on axis 1");
+        in_loop.parallel("write", {31},
+                         [&](Kernel& k, const Index& i) { k.loop(257, [&](const Index& j) { c(2 * i, j) = 1; }); });
+        CHECK_CONTAINS(fault_of(program, in_loop), "the subscript 256 on axis 1");
+        guarded.parallel("read", {63, 256}, [&](Kernel& k, const Index& i, const Index& j) {
+            k.when(j > 0, [&] { c(i, j) = a(i, j + 1); });
+        });
+        CHECK_CONTAINS(fault_of(program, guarded), "the subscript 256 on axis 1");
     }
 }
 
@@ -51,7 +63,7 @@ TEST_CASE("a guarded access at the edge is no fault") {
     CHECK(std::ranges::equal(program.read(b), std::array{0, 1, 2}));
 }
 
-TEST_CASE("the first bad gather is named, whichever tile meets one first") {
+TEST_CASE("the first bad gather is named, whichever warp meets one first") {
     Program program;
     const auto a = program.array("a", {10}), b = program.array("b", {100'000});
     const auto places = program.array<std::int32_t>("places", {100'000});

@@ -26,7 +26,7 @@ std::vector<std::vector<Word>> arrays_after(std::span<const KernelCode> kernels,
     }
     for (const KernelCode& kernel : kernels) {
         ReferenceInterpreter interpreter(kernel, arrays, memory);
-        for (std::uint64_t instance = 0; instance < kernel.instances(); ++instance) interpreter.run(instance);
+        for (std::uint64_t instance = 0; instance < kernel.instances(); ++instance) interpreter.execute(instance);
     }
     return contents;
 }

@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include "isa/support/error.hpp"
+#include "isa/support/transpose.hpp"
 
 namespace spansim::nn {
 namespace {
@@ -40,24 +41,11 @@ std::vector<RowStart> row_starts(const Tensor& view) {
     return rows;
 }
 
-/// Four words, which the compiler keeps in a vector register.
-using FourWords = std::uint32_t __attribute__((vector_size(16)));
-
 /// Copies 4 columns of 4 rows of words, where the rows are neighbours in the buffer.
 void transpose_block(const std::byte* from, const RowStart* rows, std::int64_t column, std::int64_t stride,
                      std::byte* into) {
-    std::array<FourWords, 4> in;
-    for (int i = 0; i < 4; ++i)
-        std::memcpy(&in[i], from + (rows->from + (column + i) * stride) * 4, sizeof(FourWords));
-    const auto low = [](FourWords a, FourWords b) { return __builtin_shufflevector(a, b, 0, 4, 1, 5); };
-    const auto high = [](FourWords a, FourWords b) { return __builtin_shufflevector(a, b, 2, 6, 3, 7); };
-    const auto put = [&](int row, FourWords words) {
-        std::memcpy(into + (rows[row].into + column) * 4, &words, sizeof words);
-    };
-    put(0, low(low(in[0], in[2]), low(in[1], in[3])));
-    put(1, high(low(in[0], in[2]), low(in[1], in[3])));
-    put(2, low(high(in[0], in[2]), high(in[1], in[3])));
-    put(3, high(high(in[0], in[2]), high(in[1], in[3])));
+    transpose_4x4([=](int i) { return from + (rows->from + (column + i) * stride) * 4; },
+                  [=](int row) { return into + (rows[row].into + column) * 4; });
 }
 
 /// Copies the columns from `first` up to `end`. With `prefetch`, as many more follow, and are fetched meanwhile.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "isa/analysis/overlap.hpp"
+#include "isa/execute/lanes/shortcuts.hpp"
 
 namespace spansim {
 namespace {
@@ -20,6 +21,42 @@ void promote_loops(KernelCode& kernel) {
     }
 }
 
+template <class Visit>
+void for_each_lane_statement(std::vector<LaneStatement>& block, const Visit& visit) {
+    for (LaneStatement& statement : block) {
+        visit(statement);
+        for_each_lane_statement(statement.body, visit);
+    }
+}
+
+/// Only a register that one statement writes can be uniform, so those statements may go ahead of their neighbours.
+void mark_uniform_statements(LaneCode& code) {
+    std::vector<int> writes(code.register_count);
+    std::vector<bool> uniform(code.register_count);
+    for (const auto& [reg, value] : code.literals) uniform[reg] = true;
+    for (const auto& reg : std::span(code.index_registers).subspan(code.extents.size()))
+        if (reg) uniform[*reg] = true;
+    for_each_lane_statement(code.statements, [&](const LaneStatement& statement) {
+        if (statement.kind == LaneStatement::Kind::compute || statement.kind == LaneStatement::Kind::load)
+            ++writes[statement.result];
+    });
+    code.read_in_all_lanes.resize(code.register_count);
+    for_each_lane_statement(code.statements, [&](LaneStatement& statement) {
+        if (statement.kind == LaneStatement::Kind::loop) return;
+        const auto operands = std::span(statement.operands).first(info(statement.opcode).operands.size());
+        statement.uniform = statement.kind == LaneStatement::Kind::compute && writes[statement.result] == 1 &&
+                            std::ranges::all_of(operands, [&](LaneRegister reg) { return uniform[reg]; });
+        if (statement.uniform)
+            uniform[statement.result] = true;
+        else
+            for (const LaneRegister reg : operands) code.read_in_all_lanes[reg] = true;
+    });
+    for (const Access& access : code.accesses) {
+        if (access.offset) code.read_in_all_lanes[*access.offset] = true;
+        for (const ComputedSubscript& subscript : access.computed) code.read_in_all_lanes[subscript.reg] = true;
+    }
+}
+
 class LaneLowering {
 public:
     LaneLowering(const KernelCode& kernel, std::span<const ArrayInfo> arrays, LaneCode& code)
@@ -30,6 +67,9 @@ public:
         if (!is_static(kernel.body))
             for (IndexId axis = 0; axis < kernel.extents.size(); ++axis) index_register(axis);
         code.statements = lower(kernel.body, &kernel.body);
+        if (!is_static(kernel.body)) return;
+        mark_shortcuts(code.statements, code, facts_);
+        mark_uniform_statements(code);
     }
 
 private:
@@ -42,8 +82,6 @@ private:
                 lowered = lower(statement.instruction, branch);
             } else if (statement.kind == Statement::Kind::loop) {
                 lowered = lower_loop(statement, branch);
-                if (lowered.nest && !lowered_block.empty())
-                    note_start(lowered_block.back(), code_.nests[*lowered.nest]);
             } else {
                 lowered.kind = statement.kind == Statement::Kind::exit ? LaneStatement::Kind::exit
                                                                        : LaneStatement::Kind::condition;
@@ -103,14 +141,6 @@ private:
         return code_.literals.emplace_back(code_.register_count++, operand.value).first;
     }
 
-    void note_start(const LaneStatement& before, SimpleNest& nest) const {
-        if (before.kind != LaneStatement::Kind::compute || before.opcode != Opcode::fmove ||
-            before.result != nest.sum)
-            return;
-        for (const auto& [reg, value] : code_.literals)
-            if (reg == before.operands[0]) nest.may_start_at_negative_zero = value == meaning::sign_bit;
-    }
-
     void find_reductions(const Block& body, LaneStatement& loop) const {
         const auto mentions = count_mentions(body);
         std::vector<LaneStatement> rest, reductions;
@@ -139,6 +169,7 @@ private:
         loop.body = std::move(rest);
         loop.reductions = std::move(reductions);
         loop.inputs.assign(inputs.begin(), inputs.end());
+        loop.gathered_term = match_gathered_term(loop, code_, facts_);
     }
 
     void append_address_registers(const Access& access, std::vector<LaneRegister>& registers) const {

@@ -10,6 +10,8 @@ namespace {
 
 // Costs, in vector operations for a vector's worth of lanes.
 constexpr double strided_cost = 12, gather_cost = 12, row_cost = 3, multiply_add_cost = 0.5, sparse_cost = 1.2;
+/// A multiply-add in a matrix product that skips zeros, where each load of b serves only one row.
+constexpr double skipping_cost = 0.85;
 
 /// The share of an array's elements that are not zero, from a sample.
 double density(const LaneJob& job, std::size_t access) {
@@ -137,6 +139,12 @@ private:
         return job_.code.accesses[access].offset ? 1 : rows;
     }
 
+    /// Whether vector loads can find the zeros of a factor.
+    bool lies_in_rows(std::size_t access, const SimpleNest& nest) const {
+        return job_.code.accesses[access].affine.coefficient(nest.loops.back().index) == 1 ||
+               std::ranges::any_of(layout.row_axes, [&](auto axis) { return job_.stride(access, axis) == 1; });
+    }
+
     /// Also decides whether zeros are skipped.
     double cost_of_iteration(NestMethod& method, const SimpleNest& nest) const {
         const std::size_t b = method.b.access;
@@ -154,8 +162,9 @@ private:
             case NestMethod::Kind::matrix: break;
         }
         const double dense = vectors_ * multiply_add_cost + (nest.integers ? 0.5 : 0.2);
-        const double sparse = vectors_ * (sparse_cost * density + 1 / sharing(b)) + 0.5;
-        method.skips_zeros = sparse < dense;
+        const double sparse = vectors_ * (skipping_cost * density + 1 / sharing(b)) +
+                              (method.a && lies_in_rows(method.a->access, nest) ? 0.5 : 2);
+        method.skips_zeros = method.a && !nest.integers && sparse < dense;
         return std::min(dense, sparse) + fetching_b;
     }
 
@@ -163,7 +172,7 @@ private:
         double cost = 0;
         for (const LaneStatement& statement : statements) {
             if (statement.kind == LaneStatement::Kind::compute) {
-                cost += vectors_;
+                cost += statement.uniform ? 0 : vectors_;
             } else if (statement.kind != LaneStatement::Kind::loop) {
                 const bool strided = stride(statement.access) != 0 && stride(statement.access) != 1;
                 const double lanes = static_cast<double>(layout.columns) / lane_multiple;

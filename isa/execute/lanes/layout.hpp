@@ -10,7 +10,7 @@
 
 namespace spansim {
 
-/// What a kernel runs on. The repetitions of a batch are one more axis, numbered after the kernel's own.
+/// What a kernel is executed on. The repetitions of a batch are one more axis, numbered after the kernel's own.
 struct LaneJob {
     const LaneCode& code;
     std::span<const ArrayInfo> arrays;
@@ -76,6 +76,13 @@ struct WarpLayout {
 
 /// Gives enough warps for `threads` if the job is worth sharing.
 WarpLayout choose_layout(const LaneJob& job, int threads);
+
+/// Whether the statements of a Shortcut::table_copy, with columns along this axis, copy from one row of the source
+/// through a row of the table to a row of the target.
+inline bool copies_rows(const LaneJob& job, std::size_t axis, std::span<const LaneStatement> statements) {
+    return job.stride(statements[0].access, axis) == 1 && job.stride(statements[1].access, axis) == 0 &&
+           job.stride(statements[2].access, axis) == 1;
+}
 
 bool worth_sharing(const WarpLayout& layout);
 

@@ -1,6 +1,7 @@
 #include "isa/execute/lanes/masked_interpreter.hpp"
 
 #include <atomic>
+#include <bit>
 #include <deque>
 
 #include "isa/execute/lanes/masked_warp.hpp"
@@ -29,18 +30,27 @@ struct MaskedWorker {
             const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(warp.width(), end - first));
             if (!warp.execute(memory, first, count)) return false;
             if (ranges.size() < used + count) ranges.resize(2 * (used + count));
-            // This has no branch on the nodes, which may change at random from lane to lane.
-            const PathTree::Node* nodes = warp.nodes();
-            NodeRange* last = &ranges[used];
-            for (std::uint32_t lane = 0, length = 0; lane < count; ++lane) {
-                const std::uint32_t differs = nodes[lane] != nodes[lane - (lane != 0 ? 1 : 0)] ? 1 : 0;
-                last += differs;
-                length = (length & (differs - 1)) + 1;
-                *last = {nodes[lane], length};
-            }
-            used = last + 1 - ranges.data();
+            append_ranges({warp.nodes(), count});
         }
         return true;
+    }
+
+    /// The nodes may change at random from lane to lane, so this finds the changes without a branch on each.
+    void append_ranges(std::span<const PathTree::Node> nodes) {
+        NodeRange* next = &ranges[used];
+        std::uint32_t start = 0;
+        for (std::size_t first = 1; first < nodes.size(); first += 64) {
+            std::uint64_t changes = 0;
+            for (std::size_t lane = std::min(first + 64, nodes.size()); lane-- > first;)
+                changes = 2 * changes + (nodes[lane] != nodes[lane - 1] ? 1 : 0);
+            for (; changes != 0; changes &= changes - 1) {
+                const auto end = static_cast<std::uint32_t>(first + std::countr_zero(changes));
+                *next++ = {nodes[start], end - start};
+                start = end;
+            }
+        }
+        *next++ = {nodes[start], static_cast<std::uint32_t>(nodes.size() - start)};
+        used = next - ranges.data();
     }
 
     MaskedWarp warp;
@@ -94,15 +104,22 @@ bool MaskedInterpreter::execute(std::span<std::byte* const> memory, const Profil
     });
     if (!in_bounds) return false;
 
-    std::size_t most_ranges = ranges.size();
+    std::size_t most_ranges = 0;
     for (const Share& share : shares) most_ranges += share.end_range - share.first_range;
     ranges.reserve(most_ranges);
-    for (const auto& [worker, first, end] : shares)
-        for (const auto& [node, count] : std::span(worker->ranges).subspan(first, end - first)) {
-            ProfileId& profile = worker->profiles[node];
-            if (profile == no_id) profile = profile_of(worker->warp.paths().path_to(node));
-            append_instances(ranges, profile, count);
+    InstanceRange latest{no_id, 0};
+    for (const auto& [worker, first, end] : shares) {
+        ProfileId* profiles = worker->profiles.data();
+        for (const auto [node, count] : std::span(worker->ranges).subspan(first, end - first)) {
+            if (profiles[node] == no_id) profiles[node] = profile_of(worker->warp.paths().path_to(node));
+            if (profiles[node] != latest.profile) {
+                if (latest.count > 0) ranges.push_back({latest.profile, latest.count});
+                latest = {profiles[node], 0};
+            }
+            latest.count += count;
         }
+    }
+    append_instances(ranges, latest.profile, latest.count);
     return true;
 }
 

@@ -18,7 +18,7 @@ public:
     MaskedInterpreter(const KernelCode& kernel, std::span<const ArrayInfo> arrays);
     ~MaskedInterpreter();
 
-    /// Appends the ranges of all instances. `memory` gives each array's first byte, by ArrayId. False if it stopped
+    /// Fills `ranges`, which must be empty. `memory` gives each array's first byte, by ArrayId. False if it stopped
     /// at an access out of bounds. It asks for profiles on the calling thread, in the order of the instances.
     bool execute(std::span<std::byte* const> memory, const ProfileOf& profile_of,
                  std::vector<InstanceRange>& ranges);

@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "isa/execute/lanes/table_lookup.hpp"
+
 namespace spansim {
 namespace {
 
 /// A warp runs until its slowest lane leaves a loop, so kernels with exits get narrower ones.
 constexpr std::int64_t widest_warp = 512, warp_with_exits = 128;
 /// The lanes of a loop whose iterations take them.
-constexpr std::int64_t most_iterations = 2048;
+constexpr std::int64_t most_iterations = 4096;
 /// The extra vector takes writes past the last lane, and keeps registers out of each other's cache sets.
 constexpr std::int64_t register_words = most_iterations + lane_multiple;
 
@@ -62,7 +64,8 @@ MaskedWarp::MaskedWarp(const LaneCode& code, std::span<const ArrayInfo> arrays)
     : code_(code),
       arrays_(arrays),
       width_(has_exits(code.statements) ? warp_with_exits : widest_warp),
-      indices_(code.index_registers.size()) {
+      indices_(code.index_registers.size()),
+      segment_room_(width_) {
     const std::int64_t own = code.register_count + 1, stack = 2 * nesting_depth(code.statements) + 2;
     next_free_ = buffer_.words((2 * own + 5 + stack) * register_words);
     for (Word** set : {&registers_, &other_registers_}) {
@@ -75,6 +78,8 @@ MaskedWarp::MaskedWarp(const LaneCode& code, std::span<const ArrayInfo> arrays)
 }
 
 Word* MaskedWarp::lanes(LaneRegister reg) const { return registers_ + reg * register_words; }
+
+Word* MaskedWarp::outer_lanes(LaneRegister reg) const { return other_registers_ + reg * register_words; }
 
 bool MaskedWarp::execute(std::span<std::byte* const> memory, std::uint64_t first, std::int64_t count) {
     simd_ = chosen_simd();
@@ -221,31 +226,33 @@ bool MaskedWarp::execute_computed_loop(const LaneStatement& statement, const Act
 bool MaskedWarp::execute_iterations_in_lanes(const LaneStatement& statement, const Active& active) {
     const Word *begins = lanes(statement.operands[0]), *ends = lanes(statement.operands[1]);
     std::int64_t count = 0;
-    segments_.clear();
-    for (std::int64_t lane = active.lanes.first; lane < active.lanes.end; ++lane) {
-        if (active.mask[lane] == 0) continue;
+    LaneSegment *first = segment_room_.data(), *next = first;
+    const auto execute_all = [&] {
+        segments_ = {first, std::exchange(next, first)};
+        return execute_segments(statement, std::exchange(count, 0));
+    };
+    const auto [mask, span] = active;
+    for (std::int64_t lane = span.first; lane < span.end; ++lane) {
+        if (mask[lane] == 0) continue;
         for (std::int64_t begin = meaning::i(begins[lane]), end = meaning::i(ends[lane]); begin < end;) {
             const std::int64_t length = std::min(end - begin, most_iterations - count);
-            segments_.push_back({static_cast<Word>(lane), static_cast<Word>(begin), length});
+            *next++ = {static_cast<Word>(lane), static_cast<Word>(begin), length};
             begin += length;
             count += length;
-            if (count == most_iterations && !execute_segments(statement, std::exchange(count, 0))) return false;
+            if (count == most_iterations && !execute_all()) return false;
         }
     }
-    return count == 0 || execute_segments(statement, count);
+    return count == 0 || execute_all();
 }
 
 bool MaskedWarp::execute_segments(const LaneStatement& statement, std::int64_t count) {
     std::swap(registers_, other_registers_);
-    const auto outer = [&](LaneRegister reg) { return other_registers_ + reg * register_words; };
-    Active iterations{next_free_, first_lanes(next_free_, count)};
-    simd_->expand(lanes(statement.operands[2]), statement.inputs.empty() ? nullptr : owners_, segments_);
-    for (const LaneRegister input : statement.inputs)
-        simd_->words.gather(lanes(input), outer(input), width_, owners_, iterations.mask, iterations.lanes);
-    const bool completed = execute(statement.body, iterations);
+    const bool completed = statement.gathered_term && rows_in_bounds(*statement.gathered_term)
+                               ? gather_terms(*statement.gathered_term)
+                               : execute_body(statement, count);
     for (const LaneStatement& reduction : statement.reductions) {
         const bool sum_first = reduction.operands[0] == reduction.result;
-        Word* sums = outer(reduction.result);
+        Word* sums = outer_lanes(reduction.result);
         const Word* values = lanes(reduction.operands[sum_first ? 1 : 0]);
         if (reduction.opcode == Opcode::fadd)
             simd_->add_segments(reinterpret_cast<float*>(sums), reinterpret_cast<const float*>(values), segments_);
@@ -253,8 +260,57 @@ bool MaskedWarp::execute_segments(const LaneStatement& statement, std::int64_t c
             segment_reducers[static_cast<std::size_t>(reduction.opcode)](sums, values, segments_, sum_first);
     }
     std::swap(registers_, other_registers_);
-    segments_.clear();
+
     return completed;
+}
+
+/// Executes a loop's body, without its reductions, for the `count` iterations of the segments.
+bool MaskedWarp::execute_body(const LaneStatement& loop, std::int64_t count) {
+    Active iterations{next_free_, first_lanes(next_free_, count)};
+    simd_->expand(lanes(loop.operands[2]), loop.inputs.empty() ? nullptr : owners_, segments_);
+    for (const LaneRegister input : loop.inputs)
+        simd_->words.gather(lanes(input), outer_lanes(input), width_, owners_, iterations.mask, iterations.lanes);
+    return execute(loop.body, iterations);
+}
+
+/// Whether only a subscript in the table can put an access of the term out of bounds.
+bool MaskedWarp::rows_in_bounds(const GatheredTerm& term) const {
+    return std::ranges::all_of(std::array{term.table, term.source, term.factor.value_or(term.table)}, [&](auto at) {
+        const Access& access = code_.accesses[at];
+        const Interval offsets{0, access.offset ? access.computed[0].extent - 1 : 0};
+        return stays_within(access.affine, indices_, {0, arrays_[access.array].size - 1}, offsets) &&
+               std::ranges::all_of(access.checked, [&](const AffineSubscript& subscript) {
+                   return stays_within(subscript.affine, indices_, {0, subscript.extent - 1});
+               });
+    });
+}
+
+/// As `execute_body`. Segments that continue each other, as the rows of a sparse matrix do, are taken together.
+bool MaskedWarp::gather_terms(const GatheredTerm& term) {
+    const auto elements = [&](std::size_t access, std::int64_t index) {
+        const Access& found = code_.accesses[access];
+        return reinterpret_cast<const Word*>(memory_[found.array]) + (found.affine.constant + index);
+    };
+    const Word limit = subscript_limit(code_.accesses[term.source].computed[0].extent);
+    const Word* source = elements(term.source, 0);
+    Word* terms = lanes(term.result);
+    for (auto segment = segments_.begin(); segment != segments_.end();) {
+        const std::int64_t first = meaning::i(segment->first);
+        std::int64_t count = 0;
+        for (; segment != segments_.end() && meaning::i(segment->first) == first + count; ++segment)
+            count += segment->count;
+        const Word *table = elements(term.table, first),
+                   *factors = elements(term.factor.value_or(term.table), first);
+        const auto copy = [=](std::int64_t at, Word element) { terms[at] = source[element]; };
+        const auto multiply = [=](std::int64_t at, Word element) {
+            terms[at] = meaning::w(meaning::f(factors[at]) * meaning::f(source[element]));
+        };
+        if (!(term.factor ? look_up(table, count, limit, factors, multiply)
+                          : look_up(table, count, limit, table, copy)))
+            return false;
+        terms += count;
+    }
+    return true;
 }
 
 /// affine + offset in each lane, modulo 2^32. The result is good until the next call.

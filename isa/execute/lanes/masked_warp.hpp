@@ -33,6 +33,8 @@ private:
     };
 
     Word* lanes(LaneRegister reg) const;
+    /// While a loop's iterations take the lanes, a register of the instances.
+    Word* outer_lanes(LaneRegister reg) const;
     void place_instances(std::uint64_t first, std::int64_t count);
     bool execute(const std::vector<LaneStatement>& statements, Active& active);
     void compute(Opcode opcode, Word* result, const Word* a, const Word* b, const Word* c, LaneSpan span) const;
@@ -43,6 +45,9 @@ private:
     bool execute_computed_loop(const LaneStatement& statement, const Active& active);
     bool execute_iterations_in_lanes(const LaneStatement& statement, const Active& active);
     bool execute_segments(const LaneStatement& statement, std::int64_t count);
+    bool execute_body(const LaneStatement& loop, std::int64_t count);
+    bool rows_in_bounds(const GatheredTerm& term) const;
+    bool gather_terms(const GatheredTerm& term);
     bool move(const LaneStatement& statement, Word* result, const Active& active);
     const Word* evaluate(const Affine& affine, const Word* offset, LaneSpan span);
     bool in_bounds(const Affine& affine, const Word* offset, const Interval& offsets, std::int64_t extent,
@@ -61,7 +66,8 @@ private:
     int pending_outcomes_ = 0;
     std::vector<Interval> indices_;  ///< by IndexId, bounds over the active lanes
     std::vector<LaneTerm> terms_;
-    std::vector<LaneSegment> segments_;
+    std::vector<LaneSegment> segment_room_;
+    std::span<const LaneSegment> segments_;  ///< those whose iterations now have the lanes
     PathTree paths_;
 };
 

@@ -40,8 +40,8 @@ struct SimpleNest {
     std::optional<Register> sum, scale;
     std::optional<NestElement> target;
     bool integers = false;
-    /// False if the sum is known to start as some other value.
-    bool may_start_at_negative_zero = true;
+    /// Set if the statement before the nest sets a float sum to this constant.
+    std::optional<float> start;
 };
 
 /// The product of the trips, or 0 if that overflows.

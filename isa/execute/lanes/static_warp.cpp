@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "isa/execute/lanes/table_lookup.hpp"
+
 namespace spansim {
 namespace {
 
@@ -26,7 +28,8 @@ StaticWarp::StaticWarp(const LaneJob& job, const WarpLayout& layout, NativeNests
     for (std::size_t axis = 0; axis < job.axis_count(); ++axis)
         if (const auto reg = job.index_register(axis); reg && job.extent(axis) == 1)
             simd_.fill(lanes(*reg), 0, register_words_);
-    for (const auto& [reg, value] : job.code.literals) simd_.fill(lanes(reg), value, register_words_);
+    for (const auto& [reg, value] : job.code.literals)
+        simd_.fill(lanes(reg), value, job.code.read_in_all_lanes[reg] ? register_words_ : 1);
 }
 
 bool StaticWarp::execute(std::int64_t warp) {
@@ -67,23 +70,83 @@ void StaticWarp::place_rows(std::int64_t first_row, std::int64_t first_column) {
     }
 }
 
-bool StaticWarp::execute(const std::vector<LaneStatement>& statements) {
-    for (auto statement = statements.begin(); statement != statements.end(); ++statement) {
-        const auto first = statement;
-        while (statement != statements.end() && statement->kind == LaneStatement::Kind::compute) ++statement;
-        if (statement != first) compute({first, statement});
-        if (statement == statements.end()) break;
-        if (!(statement->kind == LaneStatement::Kind::loop ? execute_loop(*statement) : move(*statement)))
+bool StaticWarp::execute(std::span<const LaneStatement> statements) {
+    const auto interrupts_computing = [](const LaneStatement& statement) {
+        return statement.kind != LaneStatement::Kind::compute || statement.shortcut != Shortcut::none;
+    };
+    for (std::size_t count = 0; !statements.empty(); statements = statements.subspan(count)) {
+        const LaneStatement& first = statements[0];
+        count = shortcut_length(statements);
+        if (count > 0) {
+            if (!(first.shortcut == Shortcut::table_copy ? copy_through_table(statements)
+                                                         : execute_sum(statements.first(count))))
+                return false;
+        } else if (first.kind == LaneStatement::Kind::compute) {
+            count = std::ranges::find_if(statements.subspan(1), interrupts_computing) - statements.begin();
+            compute(statements.first(count));
+        } else {
+            count = 1;
+            if (!(first.kind == LaneStatement::Kind::loop ? execute_loop(first) : move(first))) return false;
+        }
+    }
+    return true;
+}
+
+/// How many of the statements native code can execute as one in this warp; 0 if none.
+std::size_t StaticWarp::shortcut_length(std::span<const LaneStatement> statements) const {
+    const Shortcut shortcut = statements[0].shortcut;
+    if (shortcut == Shortcut::none) return 0;
+    if (shortcut == Shortcut::table_copy) return copies_rows(job_, layout_.column_axis, statements) ? 3 : 0;
+    const auto& method = layout_.methods[*statements[1].nest];
+    if (!method || method->kind != NestMethod::Kind::matrix) return 0;
+    // A product writes whole vectors.
+    const bool stores = shortcut == Shortcut::stored_sum && columns_ % simd_.width == 0 &&
+                        job_.stride(statements[2].access, layout_.column_axis) == 1;
+    return stores ? 3 : 2;
+}
+
+bool StaticWarp::execute_sum(std::span<const LaneStatement> statements) {
+    const std::size_t nest = *statements[1].nest;
+    NestPlaces places;
+    places.starts_at_constant = true;
+    if (statements.size() > 2) {
+        places.stored = job_.data<float>(statements[2].access);
+        places.target = locate_affine(statements[2].access);
+    }
+    return execute_nest(nest, places);
+}
+
+bool StaticWarp::copy_through_table(std::span<const LaneStatement> statements) {
+    const auto row_of = [&](const LaneStatement& statement, std::int64_t row) {
+        const WarpAccess place = locate_affine(statement.access);
+        return job_.data<Word>(statement.access) + (place.start + place.rows[row]);
+    };
+    const Word limit = subscript_limit(job_.code.accesses[statements[1].access].computed[0].extent);
+    for (std::int64_t row = 0; row < rows_; ++row) {
+        const Word* source = row_of(statements[1], row);
+        Word* target = row_of(statements[2], row);
+        if (!look_up(row_of(statements[0], row), columns_, limit, target,
+                     [=](std::int64_t column, Word element) { target[column] = source[element]; }))
             return false;
     }
     return true;
 }
 
-/// A piece of the warp at a time, so that intermediate results stay in the L1 cache.
+/// Uniform statements read only the first lane.
+void StaticWarp::set_uniform(LaneRegister reg, Word value) {
+    *lanes(reg) = value;
+    if (job_.code.read_in_all_lanes[reg]) simd_.fill(lanes(reg), value, rows_ * pitch_);
+}
+
 void StaticWarp::compute(std::span<const LaneStatement> statements) {
+    for (const LaneStatement& statement : statements)
+        if (const auto& [a, b, c] = statement.operands; statement.uniform)
+            set_uniform(statement.result, info(statement.opcode).compute(*lanes(a), *lanes(b), *lanes(c)));
+    // A piece of the warp at a time, so that intermediate results stay in the L1 cache.
     constexpr std::int64_t piece = 1024;
     for (std::int64_t at = 0, end = rows_ * pitch_; at < end; at += piece)
         for (const LaneStatement& statement : statements) {
+            if (statement.uniform) continue;
             const auto& [a, b, c] = statement.operands;
             simd_.compute[static_cast<std::size_t>(statement.opcode)](lanes(statement.result) + at, lanes(a) + at,
                                                                       lanes(b) + at, lanes(c) + at,
@@ -91,8 +154,9 @@ void StaticWarp::compute(std::span<const LaneStatement> statements) {
         }
 }
 
-bool StaticWarp::execute_nest(const SimpleNest& nest, const NestMethod& method) {
-    NestPlaces places;
+bool StaticWarp::execute_nest(std::size_t number, NestPlaces places) {
+    const SimpleNest& nest = job_.code.nests[number];
+    const NestMethod& method = *layout_.methods[number];
     bool subscripts_in_range = true;
     const auto place = [&](const NestElement& element, std::vector<std::int64_t>& shifted_rows) {
         if (element.table) {
@@ -110,12 +174,11 @@ bool StaticWarp::execute_nest(const SimpleNest& nest, const NestMethod& method) 
 }
 
 bool StaticWarp::execute_loop(const LaneStatement& statement) {
-    if (statement.nest && layout_.methods[*statement.nest])
-        return execute_nest(job_.code.nests[*statement.nest], *layout_.methods[*statement.nest]);
+    if (statement.nest && layout_.methods[*statement.nest]) return execute_nest(*statement.nest, {});
     std::int64_t& index = indices_[statement.loop.index];
     for (; index < statement.loop.trips; ++index) {
         if (const auto reg = job_.code.index_registers[statement.loop.index])
-            simd_.fill(lanes(*reg), static_cast<Word>(index), rows_ * pitch_);
+            set_uniform(*reg, static_cast<Word>(index));
         if (!execute(statement.body)) return false;
     }
     index = 0;

@@ -14,11 +14,15 @@ public:
 
 private:
     Word* lanes(LaneRegister reg) const { return registers_ + reg * register_words_; }
+    void set_uniform(LaneRegister reg, Word value);
     void place_rows(std::int64_t first_row, std::int64_t first_column);
-    bool execute(const std::vector<LaneStatement>& statements);
+    bool execute(std::span<const LaneStatement> statements);
+    std::size_t shortcut_length(std::span<const LaneStatement> statements) const;
+    bool execute_sum(std::span<const LaneStatement> statements);
+    bool copy_through_table(std::span<const LaneStatement> statements);
     void compute(std::span<const LaneStatement> statements);
     bool execute_loop(const LaneStatement& statement);
-    bool execute_nest(const SimpleNest& nest, const NestMethod& method);
+    bool execute_nest(std::size_t number, NestPlaces places);
     bool move(const LaneStatement& statement);
     bool in_range(const Access& access) const;
     /// Where an access lies, leaving out its computed subscripts.

@@ -28,7 +28,7 @@ struct InterpretedAccesses final : AccessObserver {
         ReferenceInterpreter interpreter(
             program.recording.kernels[program.recording.profiles[instance.profile].kernel], arrays, memory);
         interpreter.observer = this;
-        interpreter.run(instance.number);
+        interpreter.execute(instance.number);
     }
 
     void touch(ArrayId array, std::int64_t element, bool writing) override {

@@ -17,7 +17,11 @@ namespace {
 template <std::size_t Code>
 void compute(Word* result, const Word* a, const Word* b, const Word* c, std::int64_t lanes) {
     constexpr auto meaning = meaning::table[Code].compute;
-    if constexpr (meaning::table[Code].op != Op::load && meaning::table[Code].op != Op::store) {
+    constexpr Opcode opcode = meaning::table[Code].opcode;
+    if constexpr (opcode == Opcode::fmove || opcode == Opcode::imove || opcode == Opcode::from_bits) {
+        // Compilers would copy a chunk in pieces narrower than the load that follows, which stalls that load.
+        for (std::int64_t at = 0; at < lanes; at += width) Store(LoadU(Words(), a + at), Words(), result + at);
+    } else if constexpr (meaning::table[Code].op != Op::load && meaning::table[Code].op != Op::store) {
         for (std::int64_t at = 0; at < lanes; at += lane_multiple) {
             HWY_ALIGN Word chunk[lane_multiple];
             for (int lane = 0; lane < lane_multiple; ++lane)
@@ -29,7 +33,10 @@ void compute(Word* result, const Word* a, const Word* b, const Word* c, std::int
 }
 
 void fill(Word* lanes, Word value, std::int64_t count) {
-    for (std::int64_t at = 0; at < count; at += width) Store(Set(Words(), value), Words(), lanes + at);
+    for (std::int64_t first = 0; first < count; first += lane_multiple)
+#pragma GCC unroll 4
+        for (std::int64_t at = 0; at < lane_multiple; at += width)
+            Store(Set(Words(), value), Words(), lanes + first + at);
 }
 
 void count_words(Word* lanes, Word first, Word stride, std::int64_t count) {
@@ -58,6 +65,18 @@ HWY_INLINE void for_each_row(T* array, const WarpAccess access, const Move& move
     }
 }
 
+/// Calls `move` with the first lane of each vector in `chunks` x `lane_multiple` lanes, and prefetches beyond them.
+template <class T, class Count, class Move>
+HWY_INLINE void for_each_vector(const T* elements, Count chunks, const Move& move) {
+    const std::int64_t end = chunks * lane_multiple;
+#pragma GCC unroll 4
+    for (std::int64_t first = 0; first < end; first += lane_multiple) {
+        prefetch(elements + first, prefetch_bytes);
+#pragma GCC unroll 4
+        for (std::int64_t at = 0; at < lane_multiple; at += width) move(first + at);
+    }
+}
+
 template <class T>
 void load(Word* lanes, const void* elements, const WarpAccess& access) {
     const auto* array = static_cast<const T*>(elements);
@@ -68,9 +87,12 @@ void load(Word* lanes, const void* elements, const WarpAccess& access) {
             fill(lanes + lane, static_cast<Word>(*from), columns);
         });
     if (offsets == nullptr && stride == 1)
-        return for_each_row(array, access, [=](std::int64_t lane, const T* from) HWY_ATTR {
-            for (std::int64_t at = 0; at < columns; at += width)
-                Store(load_consecutive(from + at), Words(), lanes + lane + at);
+        return with_count(divide_up(columns, lane_multiple), [&](auto chunks) HWY_ATTR {
+            for_each_row(array, access, [=](std::int64_t lane, const T* from) HWY_ATTR {
+                for_each_vector(from, chunks, [=](std::int64_t at) HWY_ATTR {
+                    Store(load_consecutive(from + at), Words(), lanes + lane + at);
+                });
+            });
         });
     if (offsets != nullptr)
         return for_each_row(array, access, [=](std::int64_t lane, const T* from) HWY_ATTR {
@@ -97,6 +119,15 @@ void store(const Word* lanes, void* elements, const WarpAccess& access) {
     auto* array = static_cast<T*>(elements);
     const std::int64_t columns = access.columns, stride = access.stride;
     const Word* offsets = access.offsets;
+    if constexpr (sizeof(T) > 1)
+        if (stride == 1 && offsets == nullptr && columns % lane_multiple == 0)
+            return with_count(columns / lane_multiple, [&](auto chunks) HWY_ATTR {
+                for_each_row(array, access, [=](std::int64_t lane, T* to) HWY_ATTR {
+                    for_each_vector(to, chunks, [=](std::int64_t at) HWY_ATTR {
+                        StoreU(Load(Words(), lanes + lane + at), Words(), to + at);
+                    });
+                });
+            });
     if (stride == 1 && offsets == nullptr)
         return for_each_row(array, access, [=](std::int64_t lane, T* to) HWY_ATTR {
             std::int64_t at = 0;

@@ -7,6 +7,8 @@
 #define SPANSIM_MASKS_INL
 #endif
 
+#include <numeric>
+
 #include "isa/execute/lanes/simd/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -25,6 +27,7 @@ void gather(Word* lanes, const void* memory, std::int64_t size, const Word* elem
         const Word first = elements[at];
         const WordVector wanted = Load(Words(), elements + at), beyond_first = Sub(wanted, Set(Words(), first));
         if (first < size && AllFalse(Words(), AndNot(Eq(beyond_first, Iota(Words(), 0)), active))) {
+            prefetch(array + first, prefetch_bytes);
             Store(load_consecutive(array + first), Words(), lanes + at);
         } else if (first < size && AllFalse(Words(), AndNot(Eq(beyond_first, Zero(Words())), active))) {
             Store(Set(Words(), static_cast<Word>(array[first])), Words(), lanes + at);
@@ -100,37 +103,71 @@ void expand(Word* indices, Word* owners, std::span<const LaneSegment> segments) 
     }
 }
 
-/// A lane of a vector takes a segment, so that the additions of several overlap and their lengths cause few
-/// branches.
+#if HWY_TARGET != HWY_SCALAR
+/// In each block of 4 lanes, the 4 floats from one of the starts: the first, the fifth, the ninth, and so on.
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> load_blocks(Tag tag, const float* floats, const std::int32_t* starts) {
+    if constexpr (hn::MaxLanes(Tag()) == 4) {
+        return LoadU(tag, floats + *starts);
+    } else {
+        const hn::Half<Tag> half;
+        return Combine(tag, load_blocks(half, floats, starts + hn::MaxLanes(half)),
+                       load_blocks(half, floats, starts));
+    }
+}
+
+/// Gives each lane a segment, and adds its next 4 values at a time for as long as many lanes have some left.
+/// Returns how many values of each segment it has dealt with.
+HWY_INLINE std::int32_t add_side_by_side(float* sums, const float* values, const std::int32_t* starts,
+                                         const std::int32_t* counts) {
+    const Floats floats;
+    FloatVector sum = Load(floats, sums);
+    auto left = Load(Ints(), counts);
+    std::int32_t done = 0;
+    for (; CountTrue(Ints(), Gt(left, Zero(Ints()))) > 1; done += 4, left = Sub(left, Set(Ints(), 4))) {
+        const auto load = [&](int lane) HWY_ATTR { return load_blocks(floats, values + done, starts + lane); };
+        const FloatVector low02 = InterleaveLower(floats, load(0), load(2)),
+                          low13 = InterleaveLower(floats, load(1), load(3)),
+                          high02 = InterleaveUpper(floats, load(0), load(2)),
+                          high13 = InterleaveUpper(floats, load(1), load(3));
+        // Adding -0 changes no sum.
+        const auto add = [&](int at, FloatVector next) HWY_ATTR {
+            sum = Add(sum, IfThenElse(RebindMask(floats, Gt(left, Set(Ints(), at))), next, Set(floats, -0.0F)));
+        };
+        add(0, InterleaveLower(floats, low02, low13));
+        add(1, InterleaveUpper(floats, low02, low13));
+        add(2, InterleaveLower(floats, high02, high13));
+        add(3, InterleaveUpper(floats, high02, high13));
+    }
+    Store(sum, floats, sums);
+    return done;
+}
+#else
+HWY_INLINE std::int32_t add_side_by_side(float*, const float*, const std::int32_t*, const std::int32_t*) {
+    return 0;
+}
+#endif
+
+/// The additions of several segments overlap, and their lengths cause few branches.
 void add_segments(float* sums, const float* values, std::span<const LaneSegment> segments) {
     for (std::int32_t start = 0; !segments.empty();) {
         const auto group = segments.first(std::min<std::size_t>(width, segments.size()));
         segments = segments.subspan(group.size());
-        HWY_ALIGN std::int32_t starts[width] = {}, ends[width] = {};
+        HWY_ALIGN std::int32_t starts[width] = {}, counts[width] = {};
         HWY_ALIGN float partial[width] = {};
         for (std::size_t at = 0; at < group.size(); ++at) {
             partial[at] = sums[group[at].lane];
             starts[at] = start;
-            ends[at] = start += static_cast<std::int32_t>(group[at].count);
+            start += counts[at] = static_cast<std::int32_t>(group[at].count);
         }
-        FloatVector sum = Load(Floats(), partial);
-        auto next = Load(Ints(), starts);
-        const auto end = Load(Ints(), ends);
-        // Once few segments are left, they are quicker to finish one at a time.
-        for (auto active = Lt(next, end); CountTrue(Ints(), active) > std::max<std::size_t>(1, width / 4);
-             active = Lt(next, end)) {
-            sum = IfThenElse(RebindMask(Floats(), active), Add(sum, GatherIndex(Floats(), values, next)), sum);
-            next = Min(Add(next, Set(Ints(), 1)), end);
-        }
-        Store(sum, Floats(), partial);
-        Store(next, Ints(), starts);
-        for (std::size_t at = 0; at < group.size(); ++at) sums[group[at].lane] = partial[at];
-        std::uint8_t bytes[8] = {};
-        StoreMaskBits(Ints(), Lt(next, end), bytes);
-        for (unsigned bits = bytes[0] | bytes[1] << 8; bits != 0; bits &= bits - 1) {
+        const std::int32_t done = add_side_by_side(partial, values, starts, counts);
+        // At most one segment is left unfinished.
+        if (const Word bits = bits_of(Ints(), Gt(Load(Ints(), counts), Set(Ints(), done))); bits != 0) {
             const int at = std::countr_zero(bits);
-            sums[group[at].lane] = std::accumulate(values + starts[at], values + ends[at], partial[at]);
+            partial[at] =
+                std::accumulate(values + starts[at] + done, values + starts[at] + counts[at], partial[at]);
         }
+        for (std::size_t at = 0; at < group.size(); ++at) sums[group[at].lane] = partial[at];
     }
 }
 

@@ -15,81 +15,233 @@ namespace {
 
 // A block of 6 rows of sums, one row of b and two temporaries must fit in the registers: 32 on AVX-512, else 16.
 constexpr int block_rows = 6;
-constexpr int panel_vectors = width == 16 ? 4 : 2;
+constexpr int dense_vectors = width == 16 ? 4 : 2;
+// A sparse product has one row of sums at a time, which must be long enough to hide the latency of an addition.
+constexpr int sparse_vectors = width == 16 ? 4 : 8;
+
+/// Spreads the prefetches for the next panel evenly over the rows of this one.
+class NextPanel {
+public:
+    explicit NextPanel(const Panel& panel)
+        : panel_(panel), share_(divide_up(panel.next_offsets.size() * 256, panel.a_rows.size())) {}
+
+    HWY_INLINE void prefetch_before(std::size_t row) {
+        for (const auto end = std::min(row * share_ / 256, panel_.next_offsets.size()); done_ < end; ++done_)
+            for (std::int64_t column = 0; column < panel_.next_columns; column += lane_multiple)
+                prefetch(panel_.next_array, (panel_.next + panel_.next_offsets[done_] + column) * 4);
+    }
+
+private:
+    const Panel& panel_;
+    std::size_t share_;  ///< of one row, in 256ths of an offset
+    std::size_t done_ = 0;
+};
 
 template <int Rows, int Vectors>
-HWY_INLINE void multiply_block(const Panel& panel, std::size_t first_row) {
-    float* corner = panel.sums + first_row * panel.pitch;
+HWY_INLINE void multiply_block(const Panel& panel, std::size_t first_row, std::int64_t column) {
     FloatVector sums[Rows][Vectors];
     const float* a[Rows];
 #pragma GCC unroll 8
     for (int r = 0; r < Rows; ++r) {
         a[r] = panel.a + panel.a_rows[first_row + r];
+        const float* row = panel.sums + (panel.sum_rows[first_row + r] + column);
 #pragma GCC unroll 8
-        for (int v = 0; v < Vectors; ++v) sums[r][v] = Load(Floats(), corner + r * panel.pitch + v * width);
+        for (int v = 0; v < Vectors; ++v)
+            sums[r][v] = panel.start ? Set(Floats(), *panel.start) : LoadU(Floats(), row + v * width);
     }
-    // Successive blocks of rows each prefetch one vector's columns of the next panel, and a for the next block.
-    const std::int64_t next_b = (panel.next_b + first_row / Rows % Vectors * width) * sizeof(float);
-    if (panel.prefetches_a)
-        for (std::size_t row = first_row + Rows; row < std::min(first_row + 2 * Rows, panel.a_rows.size()); ++row)
-            for (std::size_t k = 0; k < panel.a_offsets.size(); k += lane_multiple)
-                prefetch(panel.a + (panel.a_rows[row] + panel.a_offsets[k]), 0);
-    for (std::size_t k = 0; k < panel.a_offsets.size(); ++k) {
-        prefetch(panel.b + panel.b_offsets[k], next_b);
-        FloatVector b[Vectors];
+    const std::int64_t a_stride = panel.a_stride, b_stride = panel.b_stride;
+    const float* corner = panel.b + column;
+    for (const EvenIterations& even : panel.even) {
+        std::int64_t a_offset = even.a_offset, b_offset = even.b_offset, left = even.count;
+        do {
+            FloatVector b[Vectors];
 #pragma GCC unroll 8
-        for (int v = 0; v < Vectors; ++v) b[v] = LoadU(Floats(), panel.b + panel.b_offsets[k] + v * width);
+            for (int v = 0; v < Vectors; ++v) b[v] = LoadU(Floats(), corner + b_offset + v * width);
 #pragma GCC unroll 8
-        for (int r = 0; r < Rows; ++r) {
-            const FloatVector factor = Set(Floats(), a[r][panel.a_offsets[k]]);
+            for (int r = 0; r < Rows; ++r) {
+                const FloatVector factor = Set(Floats(), a[r][a_offset]);
 #pragma GCC unroll 8
-            for (int v = 0; v < Vectors; ++v) sums[r][v] = Add(sums[r][v], Mul(factor, b[v]));
-        }
+                for (int v = 0; v < Vectors; ++v) sums[r][v] = Add(sums[r][v], Mul(factor, b[v]));
+            }
+            a_offset += a_stride;
+            b_offset += b_stride;
+        } while (--left != 0);
     }
+    float* results = panel.sums + column;
+    const std::int64_t* rows = panel.sum_rows + first_row;
 #pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r)
+    for (int r = 0; r < Rows; ++r) {
+        float* row = results + rows[r];
 #pragma GCC unroll 8
-        for (int v = 0; v < Vectors; ++v) Store(sums[r][v], Floats(), corner + r * panel.pitch + v * width);
+        for (int v = 0; v < Vectors; ++v) StoreU(sums[r][v], Floats(), row + v * width);
+    }
 }
 
-template <int Vectors = panel_vectors>
-void multiply_dense(const Panel& panel) {
+/// Multiplies the columns from `column` on, or as many of them as a block holds.
+template <int Vectors = dense_vectors>
+void multiply_columns(const Panel& panel, std::int64_t column) {
     if constexpr (Vectors > 1)
-        if (panel.columns <= (Vectors - 1) * width) return multiply_dense<Vectors - 1>(panel);
+        if (panel.columns - column <= (Vectors - 1) * width) return multiply_columns<Vectors - 1>(panel, column);
+    const std::size_t rows = panel.a_rows.size();
+    NextPanel next(panel);
     std::size_t row = 0;
-    for (; row + block_rows <= panel.a_rows.size(); row += block_rows)
-        multiply_block<block_rows, Vectors>(panel, row);
-    for (; row + 2 <= panel.a_rows.size(); row += 2) multiply_block<2, Vectors>(panel, row);
-    if (row < panel.a_rows.size()) multiply_block<1, Vectors>(panel, row);
+    for (; row + block_rows <= rows; row += block_rows) {
+        next.prefetch_before(row + block_rows);
+        for (std::size_t later = row + block_rows; later < std::min(row + 2 * block_rows, rows); ++later) {
+            prefetch(panel.sums + (panel.sum_rows[later] + column), 0);
+            if (panel.prefetches_a)
+                for (std::size_t k = 0; k < panel.a_offsets.size(); k += lane_multiple)
+                    prefetch(panel.a + (panel.a_rows[later] + panel.a_offsets[k]), 0);
+        }
+        multiply_block<block_rows, Vectors>(panel, row, column);
+    }
+    next.prefetch_before(rows);
+    for (; row + 2 <= rows; row += 2) multiply_block<2, Vectors>(panel, row, column);
+    if (row < rows) multiply_block<1, Vectors>(panel, row, column);
 }
 
-template <int Vectors = panel_vectors>
-void multiply_sparse(const Panel& panel, const SparseRows& rows) {
+void multiply_dense(const Panel& panel) {
+    for (std::int64_t column = 0; column < panel.columns; column += dense_vectors * width)
+        multiply_columns(panel, column);
+}
+
+template <int Vectors = sparse_vectors>
+void multiply_sparse(const Panel& shared, const std::uint64_t* nonzeros) {
     if constexpr (Vectors > 1)
-        if (panel.columns <= (Vectors - 1) * width) return multiply_sparse<Vectors - 1>(panel, rows);
+        if (shared.columns <= (Vectors - 1) * width) return multiply_sparse<Vectors - 1>(shared, nonzeros);
+    const Panel panel = shared;  // The compiler knows that no store changes a copy.
+    NextPanel next(shared);
     for (std::size_t row = 0; row < panel.a_rows.size(); ++row) {
-        const std::int32_t count = rows.counts[row];
-        if (count == 0) continue;
-        const float* values = rows.values.data() + row * rows.pitch;
-        const std::int32_t* b_offsets = rows.b_offsets.data() + row * rows.pitch;
-        float* place = panel.sums + row * panel.pitch;
+        next.prefetch_before(row + 1);
+        if (nonzeros[row] == 0 && !panel.start) continue;
+        const float* a = panel.a + panel.a_rows[row];
+        float* place = panel.sums + panel.sum_rows[row];
+        const float* later = panel.sums + panel.sum_rows[std::min(row + 3, panel.a_rows.size() - 1)];
         FloatVector sums[Vectors];
 #pragma GCC unroll 8
-        for (int v = 0; v < Vectors; ++v) sums[v] = Load(Floats(), place + v * width);
-        for (std::int32_t k = 0; k < count; ++k) {
-            const FloatVector factor = Set(Floats(), values[k]);
-            const float* b = panel.b + b_offsets[k];
+        for (int v = 0; v < Vectors; ++v) {
+            sums[v] = panel.start ? Set(Floats(), *panel.start) : LoadU(Floats(), place + v * width);
+            if (v * width % lane_multiple == 0) __builtin_prefetch(later + v * width);
+        }
+        for (std::uint64_t left = nonzeros[row]; left != 0; left &= left - 1) {
+            const std::size_t k = hwy::Num0BitsBelowLS1Bit_Nonzero64(left);
+            const FloatVector factor = Set(Floats(), a[panel.a_offsets[k]]);
+            const float* b = panel.b + panel.b_offsets[k];
 #pragma GCC unroll 8
             for (int v = 0; v < Vectors; ++v) sums[v] = Add(sums[v], Mul(factor, LoadU(Floats(), b + v * width)));
         }
 #pragma GCC unroll 8
-        for (int v = 0; v < Vectors; ++v) Store(sums[v], Floats(), place + v * width);
+        for (int v = 0; v < Vectors; ++v) StoreU(sums[v], Floats(), place + v * width);
     }
+}
+
+/// A bit for each of a vector's worth of floats that is not zero.
+HWY_INLINE std::uint64_t nonzero_bits(const float* floats) {
+    return bits_of(Floats(), Eq(LoadU(Floats(), floats), Zero(Floats()))) ^ ((1U << width) - 1);
+}
+
+void find_nonzeros_along_iterations(const Panel& panel, std::uint64_t* nonzeros) {
+    for (std::size_t row = 0; row < panel.a_rows.size(); ++row) {
+        const float* later = panel.a + panel.a_rows[std::min(row + 8, panel.a_rows.size() - 1)];
+        std::uint64_t all = 0;
+        std::int64_t first = 0;
+        for (const EvenIterations& even : panel.even) {
+            const float* a = panel.a + (panel.a_rows[row] + even.a_offset);
+            std::uint64_t bits = 0;
+            for (std::int64_t k = 0; k < even.count; k += width) {
+                prefetch(later, (even.a_offset + k) * 4);
+                bits |= nonzero_bits(a + k) << k;
+            }
+            all |= (bits & ~std::uint64_t{0} >> (64 - even.count)) << first;
+            first += even.count;
+        }
+        nonzeros[row] = all;
+    }
+}
+
+/// For a vector's worth of rows, whose factors in iteration k lie side by side at factors(k). A lane takes a row,
+/// and gathers its bits in two halves.
+template <class Factors>
+HWY_INLINE void find_nonzeros_across(std::int64_t depth, std::uint64_t* nonzeros, const Factors& factors) {
+    HWY_ALIGN Word halves[2][width];
+    for (std::int64_t half = 0; half < 2; ++half) {
+        WordVector bits = Zero(Words());
+        for (std::int64_t k = std::min(depth, 32 * half + 32); k-- > 32 * half;) {
+            const auto is_zero = VecFromMask(Floats(), Eq(LoadU(Floats(), factors(k)), Zero(Floats())));
+            bits = Add(Add(bits, bits), AndNot(BitCast(Words(), is_zero), Set(Words(), 1)));
+        }
+        Store(bits, Words(), halves[half]);
+    }
+    for (std::int64_t lane = 0; lane < width; ++lane)
+        nonzeros[lane] = std::uint64_t{halves[1][lane]} << 32 | halves[0][lane];
+}
+
+void find_nonzeros_along_rows(const Panel& panel, std::uint64_t* nonzeros) {
+    const std::int64_t depth = std::ssize(panel.a_offsets), next_part = depth * panel.a_stride * 4;
+    for (std::size_t first = 0; first < panel.a_rows.size(); first += width) {
+        const float* a = panel.a + panel.a_rows[first];
+        const std::int32_t* offsets = panel.a_offsets.data();
+        find_nonzeros_across(depth, nonzeros + first, [=](std::int64_t k) {
+            prefetch(a + offsets[k], next_part);
+            return a + offsets[k];
+        });
+    }
+}
+
+void find_nonzeros(const Panel& panel, std::uint64_t* nonzeros) {
+    if (panel.a_stride == 1) return find_nonzeros_along_iterations(panel, nonzeros);
+    if (std::ranges::adjacent_find(panel.a_rows, [](auto a, auto b) { return b != a + 1; }) == panel.a_rows.end())
+        return find_nonzeros_along_rows(panel, nonzeros);
+    for (std::size_t row = 0; row < panel.a_rows.size(); ++row) {
+        std::uint64_t bits = 0;
+        for (std::size_t k = panel.a_offsets.size(); k-- > 0;)
+            bits = 2 * bits + (panel.a[panel.a_rows[row] + panel.a_offsets[k]] != 0 ? 1 : 0);
+        nonzeros[row] = bits;
+    }
+}
+
+/// Copies words from the same offset of each row. Rows that are neighbours in memory take whole vectors.
+template <class T>
+HWY_INLINE void copy_across_rows(const std::array<const T*, lane_multiple>& rows, const TablePart& part,
+                                 const std::int32_t* offsets,
+                                 std::array<std::array<T, lane_multiple>, sparse_depth>& into) {
+    const hn::CappedTag<T, lane_multiple> tag;
+    const auto last = rows.begin() + part.rows;
+    const bool neighbours =
+        std::adjacent_find(rows.begin(), last, [](auto a, auto b) { return b != a + 1; }) == last;
+    const std::int64_t next_part = (std::int64_t{offsets[part.depth - 1]} - offsets[0]) * 4;
+    for (std::int64_t k = 0; k < part.depth; ++k) {
+        prefetch(rows[0] + offsets[k], next_part);
+        if (neighbours)
+            for (std::int64_t row = 0; row < lane_multiple; row += width)
+                Store(LoadU(tag, rows[0] + offsets[k] + row), tag, &into[k][row]);
+        else
+            for (std::int64_t row = 0; row < part.rows; ++row) into[k][row] = rows[row][offsets[k]];
+    }
+}
+
+Word pick_rows(const TablePart& part, PickedRows& picked) {
+    copy_across_rows(part.a, part, part.a_offsets, picked.factors);
+    copy_across_rows(part.table, part, part.table_offsets, picked.offsets);
+    WordVector largest = Zero(Words());
+    for (std::int64_t row = 0; row < part.rows; row += width) {
+        const auto used = FirstN(Words(), part.rows - row);
+        for (std::int64_t k = 0; k < part.depth; ++k) {
+            Word* offsets = &picked.offsets[k][row];
+            const WordVector entries = IfThenElseZero(used, Load(Words(), offsets));
+            largest = Max(largest, entries);
+            Store(Add(Mul(entries, Set(Words(), part.stride)), Set(Words(), meaning::w(part.b_offsets[k]))),
+                  Words(), offsets);
+        }
+        find_nonzeros_across(part.depth, &picked.nonzeros[row],
+                             [&](std::int64_t k) { return &picked.factors[k][row]; });
+    }
+    return GetLane(MaxOfLanes(Words(), largest));
 }
 
 /// Enough independent sums to hide the latency of an addition.
 template <int Vectors = 6>
-void multiply_strips(std::span<const Strip> strips, std::span<const float> values, const std::int32_t* offsets) {
+void multiply_strips(std::span<const Strip> strips, const PickedRows& picked, std::size_t row) {
     for (; strips.size() >= Vectors; strips = strips.subspan(Vectors)) {
         FloatVector sums[Vectors];
         const float* b[Vectors];
@@ -98,17 +250,18 @@ void multiply_strips(std::span<const Strip> strips, std::span<const float> value
             sums[v] = Load(Floats(), strips[v].sums);
             b[v] = strips[v].b;
         }
-        for (std::size_t k = 0; k < values.size(); ++k) {
-            const FloatVector factor = Set(Floats(), values[k]);
+        for (std::uint64_t left = picked.nonzeros[row]; left != 0; left &= left - 1) {
+            const std::size_t k = hwy::Num0BitsBelowLS1Bit_Nonzero64(left);
+            const FloatVector factor = Set(Floats(), picked.factors[k][row]);
+            const std::int64_t offset = meaning::i(picked.offsets[k][row]);
 #pragma GCC unroll 8
-            for (int v = 0; v < Vectors; ++v)
-                sums[v] = Add(sums[v], Mul(factor, LoadU(Floats(), b[v] + offsets[k])));
+            for (int v = 0; v < Vectors; ++v) sums[v] = Add(sums[v], Mul(factor, LoadU(Floats(), b[v] + offset)));
         }
 #pragma GCC unroll 8
         for (int v = 0; v < Vectors; ++v) Store(sums[v], Floats(), strips[v].sums);
     }
     if constexpr (Vectors > 1)
-        if (!strips.empty()) multiply_strips<Vectors - 1>(strips, values, offsets);
+        if (!strips.empty()) multiply_strips<Vectors - 1>(strips, picked, row);
 }
 
 HWY_INLINE float* row_of(const NestOperand& operand, std::size_t row) {
@@ -141,34 +294,45 @@ void multiply_elementwise(float* sums, const NestOperand& a, const NestOperand& 
     }
 }
 
-/// `Vectors` is the row's length, or 0 for any length.
-template <int Vectors>
-void update_row(const RowUpdate& shared) {
+/// The row has `count` x `Unit` columns.
+template <std::int64_t Unit, class Count>
+void update_row(const RowUpdate& shared, Count count) {
     const RowUpdate row = shared;  // The compiler knows that no store changes a copy.
-    const std::int64_t columns = Vectors > 0 ? Vectors * width : row.columns;
+    const std::size_t inner = row.inner_target_offsets.size();
+    const std::int64_t columns = count * Unit, whole = columns / width * width;
+    constexpr std::int64_t together = std::max(Unit, width);
+
     for (std::size_t k = 0; k < row.target_offsets.size(); ++k) {
         const float factor = row.a[row.a_offsets[k]];
         float* target = row.target + row.target_offsets[k];
         const float* b = row.b + row.b_offsets[k];
-        for (std::size_t j = 0; j < row.inner_target_offsets.size(); ++j) {
+        for (std::size_t j = 0; j < inner; ++j) {
             float* to = target + row.inner_target_offsets[j];
             const float* from = b + row.inner_b_offsets[j];
-            std::int64_t at = 0;
+            for (std::int64_t first = 0; first < whole; first += together)
 #pragma GCC unroll 4
-            for (; at + width <= columns; at += width)
-                StoreU(Add(LoadU(Floats(), to + at), Mul(Set(Floats(), factor), LoadU(Floats(), from + at))),
-                       Floats(), to + at);
-            for (; at < columns; ++at) to[at] += factor * from[at];
+                for (std::int64_t at = 0; at < together; at += width)
+                    StoreU(Add(LoadU(Floats(), to + first + at),
+                               Mul(Set(Floats(), factor), LoadU(Floats(), from + first + at))),
+                           Floats(), to + first + at);
+            for (std::int64_t at = whole; at < columns; ++at) to[at] += factor * from[at];
         }
     }
 }
 
 void update(const RowUpdate& row) {
-    const std::int64_t vectors = row.columns % width == 0 ? row.columns / width : 0;
-    (vectors == 1   ? update_row<1>
-     : vectors == 2 ? update_row<2>
-     : vectors == 4 ? update_row<4>
-                    : update_row<0>)(row);
+    constexpr std::int64_t chunk = 4 * width;
+    if (row.columns % chunk != 0) return update_row<1>(row, row.columns);
+    with_count(row.columns / chunk, [&](auto chunks) HWY_ATTR { update_row<chunk>(row, chunks); });
+}
+
+void copy_rows(float* into, std::int64_t pitch, const float* floats, std::span<const std::int32_t> offsets,
+               std::int64_t columns) {
+    for (const std::int32_t offset : offsets) {
+        for (std::int64_t at = 0; at < columns; at += width)
+            Store(LoadU(Floats(), floats + offset + at), Floats(), into + at);
+        into += pitch;
+    }
 }
 
 bool all_finite(const float* floats, std::span<const std::int32_t> offsets, std::int64_t columns) {
@@ -176,59 +340,8 @@ bool all_finite(const float* floats, std::span<const std::int32_t> offsets, std:
     WordVector largest = Zero(Words());
     for (const std::int32_t offset : offsets)
         for (std::int64_t at = 0; at < columns; at += width)
-            largest =
-                Max(largest, And(load_consecutive(reinterpret_cast<const Word*>(floats) + offset + at), exponent));
+            largest = Max(largest, And(BitCast(Words(), LoadU(Floats(), floats + offset + at)), exponent));
     return AllTrue(Words(), Lt(largest, exponent));
-}
-
-template <class T>
-bool consecutive(std::span<const T> numbers) {
-    return std::ranges::adjacent_find(numbers, [](T a, T b) { return b != a + 1; }) == numbers.end();
-}
-
-/// Reads a(r, k) along whichever of r and k is contiguous.
-void drop_zeros(const Panel& panel, SparseRows& rows) {
-    const auto row_count = std::ssize(panel.a_rows), depth = std::ssize(panel.a_offsets);
-    rows.pitch = depth + lane_multiple;
-    rows.values.resize(std::max<std::size_t>(rows.values.size(), row_count * rows.pitch));
-    rows.b_offsets.resize(rows.values.size());
-    rows.counts.assign(row_count, 0);
-    const auto keep = [&](std::int64_t row, std::int64_t k) {
-        const float value = panel.a[panel.a_rows[row] + panel.a_offsets[k]];
-        const std::int64_t at = row * rows.pitch + rows.counts[row];
-        rows.values[at] = value;
-        rows.b_offsets[at] = panel.b_offsets[k];
-        rows.counts[row] += value != 0 ? 1 : 0;
-    };
-
-    const bool along_k = consecutive(panel.a_offsets);
-    std::int64_t row = 0;
-    if (!along_k && consecutive(panel.a_rows)) {
-        row = row_count / width * width;
-        for (std::int64_t k = 0; k < depth; ++k) {
-            const float* values = panel.a + (panel.a_rows[0] + panel.a_offsets[k]);
-            for (std::int64_t first = 0; first < row; first += width) {
-                prefetch(values + first, prefetch_bytes);
-                std::uint8_t bytes[8] = {};
-                StoreMaskBits(Floats(), Not(Eq(LoadU(Floats(), values + first), Zero(Floats()))), bytes);
-                for (unsigned bits = bytes[0] | bytes[1] << 8; bits != 0; bits &= bits - 1)
-                    keep(first + std::countr_zero(bits), k);
-            }
-        }
-    }
-    for (; row < row_count; ++row) {
-        std::int64_t k = 0, at = row * rows.pitch;
-        for (; along_k && k + width <= depth; k += width) {
-            const FloatVector values = LoadU(Floats(), panel.a + (panel.a_rows[row] + panel.a_offsets[k]));
-            const auto kept = Not(Eq(values, Zero(Floats())));
-            StoreU(Compress(values, kept), Floats(), &rows.values[at]);
-            StoreU(Compress(LoadU(Ints(), panel.b_offsets + k), RebindMask(Ints(), kept)), Ints(),
-                   &rows.b_offsets[at]);
-            at += static_cast<std::int64_t>(CountTrue(Floats(), kept));
-        }
-        rows.counts[row] = static_cast<std::int32_t>(at - row * rows.pitch);
-        for (; k < depth; ++k) keep(row, k);
-    }
 }
 
 bool any_matches(const Word* words, std::int64_t count, Word mask, Word pattern) {

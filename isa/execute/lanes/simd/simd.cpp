@@ -1,13 +1,13 @@
+// Builds the table of inner loops for each instruction set, and chooses among them.
+
 #include "isa/execute/lanes/simd/simd.hpp"
 
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
-#include <numeric>
 #include <string>
 #include <utility>
 
-#define HWY_DISABLED_TARGETS HWY_SSSE3
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "isa/execute/lanes/simd/simd.cpp"
 #include <hwy/foreach_target.h>  // Includes this file again for each target.
@@ -24,7 +24,8 @@ template <std::size_t... Codes>
 constexpr Simd table_for(std::string_view name, std::index_sequence<Codes...>) {
     return {name,
             width,
-            panel_vectors * width,
+            dense_vectors * width,
+            sparse_vectors * width,
             {compute<Codes>...},
             {load<Word>, store<Word>, gather<Word>, scatter<Word>},
             {load<std::uint8_t>, store<std::uint8_t>, gather<std::uint8_t>, scatter<std::uint8_t>},
@@ -34,12 +35,14 @@ constexpr Simd table_for(std::string_view name, std::index_sequence<Codes...>) {
             count_rows,
             all_below,
             any_matches,
-            multiply_dense<>,
-            drop_zeros,
+            multiply_dense,
+            find_nonzeros,
             multiply_sparse<>,
+            pick_rows,
             multiply_strips<>,
             multiply_elementwise,
             update,
+            copy_rows,
             all_finite,
             narrow,
             active_below,

@@ -3,6 +3,7 @@
 // The inner loops of the lane interpreters, compiled once for each instruction set.
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -22,24 +23,52 @@ struct WarpAccess {
     const Word* offsets = nullptr;  ///< if set, a register that adds its own offset to each element
 };
 
+/// `count` consecutive iterations over which a and b advance evenly, from these offsets.
+struct EvenIterations {
+    std::int32_t a_offset, b_offset, count;
+};
+
+/// The most iterations of a sparse product: one for each bit of a word.
+inline constexpr std::int64_t sparse_depth = 64;
+
 /// sums(r, c) += a(r, k) x b(k, c), for each k in order, multiply and add rounded apart.
 struct Panel {
-    float* sums = nullptr;
-    std::int64_t pitch = 0, columns = 0;  ///< at most Simd::panel_columns; whole vectors are computed
-    const float* a = nullptr;             ///< a(r, k) = a[a_rows[r] + a_offsets[k]]
+    float* sums = nullptr;  ///< sums(r, c) = sums[sum_rows[r] + c]
+    const std::int64_t* sum_rows = nullptr;
+    std::optional<float> start;  ///< if set, the sums start as this, whatever they hold
+    std::int64_t columns = 0;    ///< whole vectors are computed
+    const float* a = nullptr;    ///< a(r, k) = a[a_rows[r] + a_offsets[k]]
     std::span<const std::int64_t> a_rows;
     std::span<const std::int32_t> a_offsets;
     const float* b = nullptr;  ///< b(k, c) = b[b_offsets[k] + c]
     const std::int32_t* b_offsets = nullptr;
-    std::int64_t next_b = 0;  ///< how far on the next panel's b lies, to be prefetched
+    /// The same offsets again: within each of these they grow by the strides.
+    std::span<const EvenIterations> even;
+    std::int64_t a_stride = 0, b_stride = 0;
+
     bool prefetches_a = false;
+    /// Floats that the next panel needs, to be prefetched: `next_columns` from next + each of the offsets.
+    const float* next_array = nullptr;
+    std::int64_t next = 0, next_columns = 0;
+    std::span<const std::int32_t> next_offsets;
 };
 
-/// The values of a(r, k) that are not zero, with their b_offsets; row r's start at r x pitch.
-struct SparseRows {
-    std::int64_t pitch = 0;
-    std::vector<float> values;
-    std::vector<std::int32_t> b_offsets, counts;
+/// A part of a product whose b a table leads to, for `lane_multiple` rows that differ in their a or their table.
+/// In iteration k, row r has the factor a[r][a_offsets[k]], and its b lies at the offset
+/// b_offsets[k] + table[r][table_offsets[k]] x stride.
+struct TablePart {
+    std::array<const float*, lane_multiple> a;
+    std::array<const Word*, lane_multiple> table;
+    std::int64_t rows, depth;
+    const std::int32_t *a_offsets, *table_offsets, *b_offsets;
+    Word stride;
+};
+
+/// The factors and offsets of a TablePart, by iteration and row.
+struct alignas(64) PickedRows {
+    std::array<std::array<float, lane_multiple>, sparse_depth> factors;
+    std::array<std::array<Word, lane_multiple>, sparse_depth> offsets;
+    std::array<std::uint64_t, lane_multiple> nonzeros;  ///< by row, a bit for each factor that is not zero
 };
 
 /// One vector of sums, and the elements of b that it meets at offset 0.
@@ -113,9 +142,11 @@ struct Simd {
     }
 
     std::string_view name;
-    std::int64_t width, panel_columns;
+    /// The lanes of a vector, and the columns of the panels that suit each kind of product.
+    std::int64_t width, dense_columns, sparse_columns;
     std::array<Compute, meaning::table.size()> compute;  ///< by Opcode; the result may be an operand
     Moves words, bytes, signed_bytes;
+    /// This rounds `count` up to a multiple of `lane_multiple`.
     void (*fill)(Word* lanes, Word value, std::int64_t count);
     /// first, first + stride, first + 2 x stride, ... Each may write a vector's worth more.
     void (*count_words)(Word* lanes, Word first, Word stride, std::int64_t count);
@@ -125,14 +156,20 @@ struct Simd {
     bool (*any_matches)(const Word* words, std::int64_t count, Word mask, Word pattern);
 
     void (*multiply_dense)(const Panel& panel);
-    void (*drop_zeros)(const Panel& panel, SparseRows& rows);
-    void (*multiply_sparse)(const Panel& panel, const SparseRows& rows);
-    /// For each strip, and each k in order: sums += values[k] x b[offsets[k]].
-    void (*multiply_strips)(std::span<const Strip> strips, std::span<const float> values,
-                            const std::int32_t* offsets);
+    /// Sets bit k of nonzeros[r] where a(r, k) is not zero. It may write a vector's worth of rows more.
+    void (*find_nonzeros)(const Panel& panel, std::uint64_t* nonzeros);
+    /// Leaves out the other iterations. The panel has at most `sparse_columns`.
+    void (*multiply_sparse)(const Panel& panel, const std::uint64_t* nonzeros);
+    /// Gives the largest word that it met in a table.
+    Word (*pick_rows)(const TablePart& part, PickedRows& picked);
+    /// For each strip, and each bit k of the row's nonzeros in order: sums += its factor x b[its offset].
+    void (*multiply_strips)(std::span<const Strip> strips, const PickedRows& picked, std::size_t row);
     /// sums(r, c) += a(r, c) x b(r, c) in each iteration. Both have the stride 1.
     void (*multiply_elementwise)(float* sums, const NestOperand& a, const NestOperand& b);
     void (*update)(const RowUpdate& row);
+    /// Copies `columns` floats, or up to a vector's worth more, from each of the offsets into rows `pitch` apart.
+    void (*copy_rows)(float* into, std::int64_t pitch, const float* floats, std::span<const std::int32_t> offsets,
+                      std::int64_t columns);
     /// Whether `columns` floats from each of the offsets are all finite. It may look at a vector's worth more.
     bool (*all_finite)(const float* floats, std::span<const std::int32_t> offsets, std::int64_t columns);
 
@@ -146,7 +183,8 @@ struct Simd {
     /// Gives each iteration a lane, with its index and, if wanted, the lane that it stems from. It may write a
     /// vector's worth more.
     void (*expand)(Word* indices, Word* owners, std::span<const LaneSegment> segments);
-    /// Adds the values of each segment, in order, to the sum of its lane. No lane has two segments.
+    /// Adds the values of each segment, in order, to the sum of its lane. No lane has two segments. It may read
+    /// as far beyond the values as they are long, and 4 more.
     void (*add_segments)(float* sums, const float* values, std::span<const LaneSegment> segments);
 };
 

@@ -31,12 +31,30 @@ constexpr std::int64_t prefetch_bytes = 8192;
 
 template <class T>
 HWY_INLINE WordVector load_consecutive(const T* from) {
-    prefetch(from, prefetch_bytes);
     const auto loaded = LoadU(hn::Rebind<T, Words>(), from);
     if constexpr (sizeof(T) == 1)
         return BitCast(Words(), PromoteTo(Ints(), loaded));
     else
         return loaded;
+}
+
+/// Calls `action` with a count, as a constant if it is one of the usual small ones, so that short loops unroll.
+template <class Action>
+HWY_INLINE void with_count(std::int64_t count, const Action& action) {
+    switch (count) {
+        case 1: return action(std::integral_constant<std::int64_t, 1>());
+        case 2: return action(std::integral_constant<std::int64_t, 2>());
+        case 4: return action(std::integral_constant<std::int64_t, 4>());
+        default: return action(count);
+    }
+}
+
+/// A bit for each lane of a mask, the first lane's lowest.
+template <class Tag>
+HWY_INLINE Word bits_of(Tag tag, hn::Mask<Tag> mask) {
+    std::uint8_t bytes[8] = {};
+    StoreMaskBits(tag, mask, bytes);
+    return width > 8 ? bytes[0] | bytes[1] << 8 : bytes[0];
 }
 
 /// Scalar loads are as quick as a gather instruction on some hosts, and much quicker on others.
