@@ -5,7 +5,7 @@ option(SPANSIM_UNITY "Compile the source files of each folder as one; OFF rebuil
 # For the same reason, the folders that one of these patterns matches are compiled together. Not so under ccache,
 # which gains from smaller pieces.
 set(spansim_joined_folders
-    "isa(/(analysis|build|code|record|support))?"
+    "isa(/(analysis|build|code|record|support|workload))?"
     "isa/execute.*"
     "sim(/(core|engine|lower|memory|schedule|stream))?"
     "sim/(machine|report|study|study/sweep)"
