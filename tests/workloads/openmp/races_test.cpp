@@ -151,29 +151,32 @@ int main(int count, char** words) {
     long v[8];
     for (int k = 0; k < 8; k++) v[k] = atol(words[k + 1]);
     const long n = v[0], m = v[1], w0 = v[2], wi = v[3], wj = v[4], r0 = v[5], ri = v[6], rj = v[7];
-#pragma omp parallel for
+#pragma omp parallel for collapse(LOOPS)
     for (long i = 0; i < n; i++)
         for (long j = 0; j < m; j++) cells[4000 + w0 + wi * i + wj * j] = cells[4000 + r0 + ri * i + rj * j];
 })");
     std::mt19937 random(5);
     const auto pick = [&](std::vector<long> values) { return values[random() % values.size()]; };
     int races = 0;
-    constexpr int trials = 40;
+    constexpr int trials = 60;
     for (int trial = 0; trial < trials; ++trial) {
         const long n = pick({2, 3, 7}), m = pick({1, 3, 300}), wj = pick({1, 1, -1, n}),
                    wi = pick({m, m, -m, 1, m - 1});
         const long offset = pick({0, 0, 1, -1, n * m, 1 - n * m}), ri = pick({wi, wi, wi, 0}),
                    rj = pick({wj, wj, 1});
+        const long loops = 1 + trial % 2, per_iteration = loops == 1 ? m : 1;
         std::map<long, long> writer;
         bool meets = false;
         for (long k = 0; k < n * m; ++k)
-            meets |= writer.try_emplace(wi * (k / m) + wj * (k % m), k / m).first->second != k / m;
+            meets |= writer.try_emplace(wi * (k / m) + wj * (k % m), k / per_iteration).first->second !=
+                     k / per_iteration;
         for (long k = 0; k < n * m; ++k) {
             const auto written = writer.find(offset + ri * (k / m) + rj * (k % m));
-            meets |= written != writer.end() && written->second != k / m;
+            meets |= written != writer.end() && written->second != k / per_iteration;
         }
         const std::string arguments = fmt::format("{} {} 0 {} {} {} {} {}", n, m, wi, wj, offset, ri, rj);
-        const Finished finished = folder.run("spansim run openmp a.c -- " + arguments);
+        const Finished finished =
+            folder.run(fmt::format("spansim run openmp a.c --cflags -DLOOPS={} -- {}", loops, arguments));
         CHECK_MESSAGE(finished.status == (meets ? 1 : 0), arguments);
         CHECK(contains(finished.err, "race on `cells`") == meets);
         races += meets ? 1 : 0;

@@ -104,7 +104,7 @@ public:
             BasicBlock* header = begin->getParent()->getSingleSuccessor();
             Loop* loop = header != nullptr && loops_.isLoopHeader(header) ? loops_.getLoopFor(header) : nullptr;
             if (loop != nullptr && loop->isLoopSimplifyForm() && is_closed(*loop) && barrier_follows(*loop))
-                provable.emplace_back(loop, ask_for_proof(*loop));
+                provable.emplace_back(loop, ask_for_proof(*loop, *begin));
         }
         const std::vector<Marker> markers = markers_in(function_);
         for (const Marker& marker : markers) lower(marker);
@@ -186,8 +186,10 @@ private:
         return true;
     }
 
-    /// Fills in a Footprint's `first`, `end` and `stride`, and gives its flags.
-    std::uint64_t bound(const Marker& marker, const Loop& loop, Builder& builder, Value* footprint) {
+    /// Fills in a Footprint's `first`, `end` and `stride`, and gives its flags. `stepping` is the worksharing loop,
+    /// or else the loop along its first row.
+    std::uint64_t bound(const Marker& marker, const Loop& loop, const Loop& stepping, Builder& builder,
+                        Value* footprint) {
         const auto put = [&](Value* first, Value* end, Value* stride) {
             store(builder, footprint, offsetof(Footprint, first), first);
             store(builder, footprint, offsetof(Footprint, end), end);
@@ -198,9 +200,9 @@ private:
         while (const auto* steps = dyn_cast<SCEVAddRecExpr>(address)) {
             const SCEV* step = steps->getStepRecurrence(evolution_);
             if (!loop.contains(steps->getLoop()) || !is_known_before(step, loop)) break;
-            if (steps->getLoop() == &loop) {
+            if (steps->getLoop() == &stepping) {
                 stride = step;
-            } else {
+            } else if (stepping.contains(steps->getLoop())) {
                 const SCEV* repeats = evolution_.getSymbolicMaxBackedgeTakenCount(steps->getLoop());
                 if (!is_known_before(repeats, loop)) break;
                 const SCEV* travel =
@@ -245,32 +247,49 @@ private:
         return aliases_.isNoAlias(location(a), location(b));
     }
 
-    /// Gives whether any access of the loop needs its check, and notes which in `needed_`.
-    Value* ask_for_proof(Loop& loop) {
+    /// Gives whether any access of the loop needs its check, and notes which in `needed_`. The iterations of a nest
+    /// with `collapse(2)` are independent if its rows are, and those within a row.
+    Value* ask_for_proof(Loop& loop, const CallBase& begin) {
+        Builder builder(loop.getLoopPreheader()->getTerminator());
+        Value* iterations = builder.CreateAdd(begin.getArgOperand(3), builder.getInt64(1));
+        const auto row = find_if(loop, [](const Loop* inner) {
+            return inner->getLoopLatch() != nullptr && inner->getLoopLatch()->getTerminator()->hasMetadata(row_tag);
+        });
+        if (row == loop.end()) return ask_about_steps(loop, loop, iterations, builder);
+        const SCEV* repeats = evolution_.getBackedgeTakenCount(*row);
+        if (!is_known_before(repeats, loop)) return builder.getTrue();
+        Value* length = builder.CreateAdd(builder.CreateZExt(expand(repeats, builder), word_), builder.getInt64(1));
+        Value* between_rows = ask_about_steps(loop, loop, builder.CreateUDiv(iterations, length), builder);
+        return builder.CreateOr(between_rows, ask_about_steps(loop, **row, length, builder));
+    }
+
+    Value* ask_about_steps(const Loop& loop, const Loop& stepping, Value* steps, Builder& builder) {
         std::vector<Marker> accesses, writes;
         for (const Marker& marker : markers_in(function_)) {
             if (!loop.contains(marker.call) || marker.kind() == Marker::Kind::begin) continue;
             accesses.push_back(marker);
             if (marker.kind() == Marker::Kind::write) writes.push_back(marker);
         }
-        Builder builder(loop.getLoopPreheader()->getTerminator());
         Value* footprints = local_variable(
             function_, ArrayType::get(word_, accesses.size() * sizeof(Footprint) / sizeof(std::uint64_t)));
         const auto footprint = [&](std::size_t i) {
             return field_at(builder, footprints, i * sizeof(Footprint), word_);
         };
         for (std::size_t i = 0; i < accesses.size(); ++i) {
-            std::uint64_t flags = bound(accesses[i], loop, builder, footprint(i));
+            std::uint64_t flags = bound(accesses[i], loop, stepping, builder, footprint(i));
             if (accesses[i].kind() == Marker::Kind::write)
                 flags |= Footprint::writes;
             else if (all_of(writes, [&](const Marker& write) { return never_meet(accesses[i], write); }))
                 flags |= Footprint::apart;
             store(builder, footprint(i), offsetof(Footprint, flags), builder.getInt64(flags));
         }
-        Value* any = hooks_.ask(builder, "needs_checks", {footprints, builder.getInt64(accesses.size())});
-        for (std::size_t i = 0; i < accesses.size(); ++i)
-            needed_[accesses[i].call] = builder.CreateIsNotNull(builder.CreateLoad(
+        Value* any = hooks_.ask(builder, "needs_checks", {footprints, builder.getInt64(accesses.size()), steps});
+        for (std::size_t i = 0; i < accesses.size(); ++i) {
+            Value* answer = builder.CreateIsNotNull(builder.CreateLoad(
                 word_, field_at(builder, footprint(i), offsetof(Footprint, needs_check), word_)));
+            Value*& needed = needed_[accesses[i].call];
+            needed = needed == nullptr ? answer : builder.CreateOr(needed, answer);
+        }
         return builder.CreateIsNotNull(any);
     }
 
@@ -306,7 +325,9 @@ private:
         const AccessSource& source = sources_[marker.source()];
         const Value* object = getUnderlyingObject(marker.address(), 0);
         std::string name;
-        if (isa<GlobalVariable, AllocaInst>(object))
+        // A forked region loads the addresses of its shared variables, under their names.
+        if (isa<GlobalVariable, AllocaInst>(object) ||
+            (isa<LoadInst>(object) && cast<LoadInst>(object)->hasMetadata(scaffold_tag)))
             name = variable_name(object->getName().str(), isa<Constant>(object));
         Module& module = *function_.getParent();
         if (name.empty()) name = variable_name(source.variable, module.getNamedGlobal(source.variable) != nullptr);

@@ -155,6 +155,7 @@ Function* thread_function(Function& body, StructType* record_type) {
     for (unsigned i = 0; i < record_type->getNumElements(); ++i) {
         shared.push_back(
             builder.CreateLoad(record_type->getElementType(i), builder.CreateStructGEP(record_type, record, i)));
+        shared.back()->setName(body.getArg(i + 2)->getName());
         tag_as_scaffold(*cast<Instruction>(shared.back()));
     }
     // The body's lines survive inlining only into a function that has lines of its own.

@@ -236,7 +236,7 @@ Instruction* division_after(const Use& use) {
 void split_into_rows(Loop& loop, PHINode& counter) {
     BasicBlock *header = loop.getHeader(), *latch = loop.getLoopLatch(), *preheader = loop.getLoopPreheader();
     // A thread's or a task's chunk may begin and end inside a row.
-    if (!isa<Constant>(counter.getIncomingValueForBlock(preheader))) return;
+    if (counter.getIncomingValueForBlock(preheader) != Constant::getNullValue(counter.getType())) return;
     SmallVector<Use*> dividends;
     Instruction* last = nullptr;
     for (Use& use : counter.uses()) {
@@ -264,11 +264,23 @@ void split_into_rows(Loop& loop, PHINode& counter) {
         phi.replaceIncomingBlockWith(row_done, latch);
         if (&phi == &counter) row_start = carried;
     }
+    // With two loops, each quotient is the row's number. Counting it lets the race check see how addresses move.
+    const bool counts_rows =
+        all_of(dividends, [](const Use* use) { return cast<Instruction>(use->getUser())->isIntDivRem(); });
+    if (counts_rows) {
+        PHINode* number = builder.CreatePHI(counter.getType(), 2);
+        number->addIncoming(Constant::getNullValue(counter.getType()), preheader);
+        number->addIncoming(Builder(test).CreateNSWAdd(number, ConstantInt::get(counter.getType(), 1)), row_done);
+        row_start = builder.CreateNSWMul(number, last->getOperand(1));
+        counter.setIncomingValueForBlock(row, row_start);
+        for (Use* dividend : dividends) dividend->getUser()->replaceAllUsesWith(number);
+    }
     Value* row_end = builder.CreateNSWAdd(row_start, last->getOperand(1));
     for (Use* dividend : dividends) dividend->set(row_start);
     latch->getTerminator()->eraseFromParent();
     builder.SetInsertPoint(latch);
     builder.CreateCondBr(builder.CreateICmpNE(counter.getIncomingValueForBlock(latch), row_end), header, row_done);
+    if (counts_rows) set_tag(*latch->getTerminator(), row_tag, 1);
 }
 
 }  // namespace

@@ -20,6 +20,8 @@ inline constexpr const char* index_marker = "__spansim_index";
 inline constexpr const char* scaffold_tag = "spansim.scaffold";
 /// Metadata on the test of a counted loop; its operand is the loop's depth.
 inline constexpr const char* counted_tag = "spansim.counted";
+/// Metadata on the latch of a loop that runs one row of a nest with `collapse(2)`.
+inline constexpr const char* row_tag = "spansim.row";
 
 inline void tag_as_scaffold(llvm::Instruction& instruction) {
     instruction.setMetadata(scaffold_tag, llvm::MDNode::get(instruction.getContext(), {}));

@@ -1,4 +1,5 @@
 // The functions that the plug-in has a program call, in place of libomp's. Integers arrive widened to 64 bits.
+// Those that a program may call every few instructions are flattened.
 
 #include <cstring>
 
@@ -39,10 +40,10 @@ extern "C" {
 
 // ---- Regions ----
 
-void __spansim_parallel_begin(Site* site, std::uint64_t wants_team) {
+[[gnu::flatten]] void __spansim_parallel_begin(Site* site, std::uint64_t wants_team) {
     team.begin_region(*site, wants_team == 0, __builtin_dwarf_cfa());
 }
-void __spansim_parallel_end() { team.end_region(); }
+[[gnu::flatten]] void __spansim_parallel_end() { team.end_region(); }
 void __spansim_fork(Site* site, void (*body)(void*), void* variables, std::uint64_t replays) {
     team.fork(*site, body, variables, replays != 0);
 }
@@ -72,17 +73,18 @@ void __spansim_share_begin(std::uint64_t schedule, std::int64_t chunk, std::int6
 }
 void __spansim_next_chunk(Chunk* chunk) { *chunk = team.next_chunk(); }
 
-void __spansim_loop_begin(Site* site, std::uint64_t schedule, std::int64_t chunk, std::int64_t last) {
+[[gnu::flatten]] void __spansim_loop_begin(Site* site, std::uint64_t schedule, std::int64_t chunk,
+                                           std::int64_t last) {
     team.begin_loop(*site, static_cast<Schedule>(schedule), chunk, last);
 }
 void __spansim_iteration_end() { team.end_iteration(); }
-void __spansim_equal_iterations(const OpCounts* counts, std::uint64_t iterations) {
+[[gnu::flatten]] void __spansim_equal_iterations(const OpCounts* counts, std::uint64_t iterations) {
     team.add_iterations(*counts, iterations);
 }
 void __spansim_paths(const OpCounts* costs, std::uint64_t blocks, const char* paths, std::uint64_t iterations) {
     team.add_paths({costs, blocks + 1}, {paths, iterations});
 }
-void __spansim_loop_end() { team.end_loop(); }
+[[gnu::flatten]] void __spansim_loop_end() { team.end_loop(); }
 
 std::uint64_t __spansim_single_begin(Site* site) { return team.begin_single(*site); }
 std::uint64_t __spansim_master_begin(Site* site, std::uint64_t thread) { return team.begin_master(*site, thread); }
@@ -93,13 +95,13 @@ void __spansim_copy_private(Site* site, void* variables, void (*copy)(void*, voi
 
 // ---- Tasks ----
 
-void __spansim_task_begin(Site* site, std::uint64_t flags, std::int64_t priority, const Dependence* dependences,
-                          std::uint64_t count) {
+[[gnu::flatten]] void __spansim_task_begin(Site* site, std::uint64_t flags, std::int64_t priority,
+                                           const Dependence* dependences, std::uint64_t count) {
     team.begin_task(*site, flags, priority, {dependences, count});
 }
-void __spansim_task_end() { team.end_task(__builtin_dwarf_cfa()); }
+[[gnu::flatten]] void __spansim_task_end() { team.end_task(__builtin_dwarf_cfa()); }
 void __spansim_wait_for(const Dependence* dependences, std::uint64_t count) { team.wait_for({dependences, count}); }
-void __spansim_taskwait() { team.wait_for_children(); }
+[[gnu::flatten]] void __spansim_taskwait() { team.wait_for_children(); }
 void __spansim_group_begin() { team.begin_group(); }
 void __spansim_group_end() { team.end_group(); }
 
@@ -182,9 +184,9 @@ void __spansim_touch_strided(Access* access, const void* base, std::int64_t stri
     team.races().touch(*access, address_of(base),
                        {{{stride_0, count_0}, {stride_1, count_1}, {stride_2, count_2}}});
 }
-void __spansim_next_iteration() { team.separate_iterations(); }
-std::uint64_t __spansim_needs_checks(Footprint* footprints, std::uint64_t count) {
-    return team.needs_checks({footprints, count});
+[[gnu::flatten]] void __spansim_next_iteration() { team.separate_iterations(); }
+std::uint64_t __spansim_needs_checks(Footprint* footprints, std::uint64_t count, std::uint64_t iterations) {
+    return team.needs_checks({footprints, count}, iterations);
 }
 
 void __spansim_variable_begin(const void* address, std::uint64_t bytes) {

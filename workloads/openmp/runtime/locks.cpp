@@ -30,7 +30,7 @@ void Team::guard(Event event, const Lock& lock) {
 }
 
 /// A task does not hold the locks of the one that created it.
-void Team::update_lock_set() {
+[[gnu::noinline]] void Team::update_lock_set() {
     if (!races_.active()) return;
     races_.flush();
     races_.locks = 0;

@@ -174,7 +174,7 @@ bool Order::covers(Release release, Segment segment, const Owner& owner) const {
            owner_of(node.own) == owner;
 }
 
-bool Order::follows(Segment segment, std::size_t most) {
+[[gnu::noinline]] bool Order::follows(Segment segment, std::size_t most) {
     const Release start = thread_->acquired;
     if (start == 0) return false;
     const Owner owner = owner_of(segment);

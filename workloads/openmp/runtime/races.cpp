@@ -15,7 +15,7 @@ bool has(const Access& access, std::uint32_t flags) { return (access.flags & fla
 
 }  // namespace
 
-void RaceCheck::set_active(bool active) {
+[[gnu::noinline]] void RaceCheck::set_active(bool active) {
     flush();
     active_ = active;
     own_.clear();
@@ -31,7 +31,7 @@ void RaceCheck::resume() {
     --pauses_;
 }
 
-void RaceCheck::barrier() {
+[[gnu::noinline]] void RaceCheck::barrier() {
     flush();
     if (!races_.empty()) stop();
     if (order.barrier()) shadow_.forget_all();
@@ -77,7 +77,7 @@ void RaceCheck::touch(Access& access, std::uintptr_t base, std::array<Axis, most
                 touch(access, base + k * axes[2].stride + j * axes[1].stride + i * axes[0].stride, bytes);
 }
 
-void RaceCheck::flush_waiting() {
+[[gnu::noinline]] void RaceCheck::flush_waiting() {
     for (Access* access : waiting_) {
         if (active_) check(*access, access->first, access->first + access->bytes);
         access->first = access->bytes = 0;
@@ -87,8 +87,7 @@ void RaceCheck::flush_waiting() {
     if (!races_.empty() && ++flushes_since_race_ == flushes_after_race) stop();
 }
 
-std::uint16_t RaceCheck::code_of(Access& access, LockSet held) {
-    if (access.code != 0 && access.locks == held) return access.code;
+[[gnu::noinline]] std::uint16_t RaceCheck::code_of(Access& access, LockSet held) {
     const auto [entry, added] = code_numbers_.try_emplace(reinterpret_cast<std::uintptr_t>(&access) << 16 | held,
                                                           static_cast<std::uint16_t>(codes_.size()));
     if (added && codes_.size() > std::numeric_limits<std::uint16_t>::max())
@@ -110,13 +109,14 @@ bool RaceCheck::is_own(std::uintptr_t address) const {
            ((address >= stack->limit && address < stack->top) || block_at(own_, address) != nullptr);
 }
 
-void RaceCheck::check(Access& access, std::uintptr_t first, std::uintptr_t end) {
+[[gnu::flatten, gnu::noinline]] void RaceCheck::check(Access& access, std::uintptr_t first, std::uintptr_t end) {
     if (pauses_ != 0 || (!order.in_task() && !order.has_unjoined_tasks() && is_own(first))) return;
     if (first >= stack->limit && first < stack->lowest_used) stack->lowest_used = first;
     is_busy_ = true;
     const bool writes = has(access, Access::writes);
     const LockSet held = locks | (has(access, Access::atomic) ? atomic_bit : 0);
-    const Current current{access, {order.now(), code_of(access, held)}, held, first};
+    const std::uint16_t code = access.code != 0 && access.locks == held ? access.code : code_of(access, held);
+    const Current current{access, {order.now(), code}, held, first};
     if (writes && replicated && held == 0 && !is_own(first))
         report({&access, 0}, current, Order::Relation::other_thread, false);
     if (only_early_reads_) {
@@ -138,12 +138,16 @@ void RaceCheck::compare(const Shadow::Plane& plane, std::uintptr_t first, std::u
                         const Current& current) {
     if (plane.cells == nullptr) return judge(plane.uniform, current);
     const Cell* last = plane.cells + ((end - 1) % Shadow::page_bytes >> plane.shift);
+    const Segment oldest = order.oldest(), now = order.now();
     Cell judged{};
-    for (const Cell* cell = plane.cells + (first % Shadow::page_bytes >> plane.shift); cell <= last; ++cell)
-        if (*cell != judged) judge(judged = *cell, current);
+    for (const Cell* cell = plane.cells + (first % Shadow::page_bytes >> plane.shift); cell <= last; ++cell) {
+        const Segment segment = cell->segment;
+        if (segment == now || segment == known_before_ || segment < oldest || *cell == judged) continue;
+        judge(judged = *cell, current);
+    }
 }
 
-void RaceCheck::judge(Cell earlier, const Current& current) {
+[[gnu::noinline]] void RaceCheck::judge(Cell earlier, const Current& current) {
     if (earlier.segment < order.oldest()) return;
     const Code& code = codes_[earlier.code];
     if ((code.locks & current.locks) != 0) {
@@ -152,7 +156,10 @@ void RaceCheck::judge(Cell earlier, const Current& current) {
     }
     if (earlier.segment == order.now()) return;
     const Order::Relation relation = order.relation(earlier.segment);
-    if (relation == Order::Relation::before) return;
+    if (relation == Order::Relation::before) {
+        if (locks == 0) known_before_ = earlier.segment;
+        return;
+    }
     if (relation == Order::Relation::other_thread && is_own(current.address)) return;
     if (task_knows_thread && order.same_thread(earlier.segment)) return;
     if (block_at(reductions_, current.address) != nullptr || order.follows(earlier.segment)) return;
@@ -171,6 +178,7 @@ bool RaceCheck::keeps(Cell earlier, const Current& current) {
         return is_locked;
     }
     if (earlier.segment == order.now()) return true;
+    if (earlier.segment == known_before_) return false;
     const Order::Relation relation = order.relation(earlier.segment);
     return relation != Order::Relation::before &&
            !(order.has_acquired() && order.follows(earlier.segment, short_search));
@@ -184,6 +192,10 @@ void RaceCheck::record(Shadow::Plane& plane, std::uintptr_t first, std::uintptr_
     plane.refine(__builtin_ctzl(first | end | 1U << Shadow::coarsest));
     plane.newest = std::max(plane.newest, current.cell.segment);
     Cell* cell = plane.cells + (first % Shadow::page_bytes >> plane.shift);
+    if (is_stale || (current.locks == 0 && has(current.access, Access::writes))) {
+        std::fill_n(cell, (end - first) >> plane.shift, current.cell);
+        return;
+    }
     Cell judged{};
     bool kept = false;
     for (const Cell* last = cell + ((end - first) >> plane.shift); cell != last; ++cell) {
@@ -192,7 +204,8 @@ void RaceCheck::record(Shadow::Plane& plane, std::uintptr_t first, std::uintptr_
     }
 }
 
-void RaceCheck::report(const Code& earlier, const Current& current, Order::Relation relation, bool same_loop) {
+[[gnu::noinline]] void RaceCheck::report(const Code& earlier, const Current& current, Order::Relation relation,
+                                         bool same_loop) {
     const Access &first = *earlier.access, &second = current.access;
     const std::string name = *second.variable != '\0' ? second.variable : first.variable;
     if (races_.contains(name)) return;
@@ -315,7 +328,7 @@ void RaceCheck::freed(std::uintptr_t address) {
     own_.erase(address);
 }
 
-void RaceCheck::forget_stack_below(std::uintptr_t address) {
+[[gnu::noinline]] void RaceCheck::forget_stack_below(std::uintptr_t address) {
     if (stack->lowest_used >= address) return;
     shadow_.forget(stack->lowest_used, address, order.oldest());
     stack->lowest_used = address;

@@ -49,6 +49,7 @@ public:
     void touch(Access& access, std::uintptr_t base, std::array<Axis, most_strides> axes);
     void flush() {
         if (!waiting_.empty() || !races_.empty()) flush_waiting();
+        known_before_ = 0;
     }
     void barrier();
 
@@ -100,7 +101,8 @@ private:
     void report(const Code& earlier, const Current& current, Order::Relation relation, bool same_loop);
 
     bool active_ = false;
-    bool is_busy_ = false;  ///< while it is changing `shadow_` or `own_`, which `reuse` must then leave alone
+    bool is_busy_ = false;      ///< while it is changing `shadow_` or `own_`, which `reuse` must then leave alone
+    Segment known_before_ = 0;  ///< one that `order` has put before the present one since the last flush
     std::uint32_t pauses_ = 0;
     Shadow shadow_;
     std::vector<Access*> waiting_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <vector>
 
 #include "workloads/openmp/runtime/order.hpp"
@@ -37,7 +38,10 @@ public:
 
         /// Gives it cells of its own, of at most 1 << `wanted` bytes.
         void refine(unsigned wanted) {
-            if (cells != nullptr && shift <= wanted) return;
+            if (cells == nullptr || shift > wanted) split_cells(wanted);
+        }
+
+        [[gnu::noinline]] void split_cells(unsigned wanted) {
             Cell* finer = static_cast<Cell*>(__libc_malloc(sizeof(Cell) * (page_bytes >> wanted)));
             for (std::size_t i = 0; i < page_bytes >> wanted; ++i)
                 finer[i] = cells == nullptr ? uniform : cells[i >> (shift - wanted)];
@@ -74,8 +78,8 @@ public:
                     continue;
                 }
                 plane->refine(__builtin_ctzl(first | next | 1U << coarsest));
-                std::fill_n(plane->cells + (first % page_bytes >> plane->shift), (next - first) >> plane->shift,
-                            Cell{});
+                std::memset(plane->cells + (first % page_bytes >> plane->shift), 0,
+                            ((next - first) >> plane->shift) * sizeof(Cell));
             }
         }
     }

@@ -87,7 +87,7 @@ void Team::end_task(const void* stack_frame) {
     thread.dependences.resize(first_dependence);
 }
 
-void Team::await_dependences(const Frame& parent, std::span<const Dependence> dependences) {
+[[gnu::noinline]] void Team::await_dependences(const Frame& parent, std::span<const Dependence> dependences) {
     if (!parent.dependents) return;
     const auto follow = [&](const Signal& signal) {
         await(signal);

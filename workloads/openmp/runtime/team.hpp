@@ -71,7 +71,7 @@ public:
     void add_paths(std::span<const OpCounts> costs, std::string_view paths);
     /// For the race check, which is told of iterations only where it cannot prove them independent.
     void separate_iterations();
-    bool needs_checks(std::span<Footprint> footprints);
+    bool needs_checks(std::span<Footprint> footprints, std::uint64_t iterations);
 
     /// These say whether this thread runs the block.
     bool begin_single(Site& site);

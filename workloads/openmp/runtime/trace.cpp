@@ -78,7 +78,7 @@ void stop() {
     _exit(0);
 }
 
-void fail(Failure failure, const char* place, const std::string& reason) {
+[[gnu::noinline]] void fail(Failure failure, const char* place, const std::string& reason) {
     log_failure(failure, sentence(place, reason));
     stop();
 }
@@ -86,12 +86,11 @@ void fail(Failure failure, const char* place, const std::string& reason) {
 // Reserved pages cost nothing until they are used, and the words are never copied.
 Trace::Trace() { words_.reserve((log_limit_mebibytes << 20) / sizeof(Word)); }
 
-std::uint32_t Trace::find_profile(const Site& step, const OpCounts& counts) {
+[[gnu::noinline]] std::uint32_t Trace::find_profile(const Site& step, const OpCounts& counts) {
     const std::uint64_t site = number_of(step);
-    const std::uint32_t number = profile_numbers_.find_or_add(
-        hash_of(counts, site),
-        [&](std::uint32_t known) { return profiles_[known].site == site && same(profiles_[known].counts, counts); },
-        [&](std::uint32_t known) { return hash_of(profiles_[known].counts, profiles_[known].site); });
+    const std::uint32_t number = profile_numbers_.find_or_add(hash_of(counts, site), [&](std::uint32_t known) {
+        return profiles_[known].site == site && same(profiles_[known].counts, counts);
+    });
     if (number == profiles_.size()) {
         profiles_.push_back({counts, site});
         check_size(0);
@@ -99,10 +98,9 @@ std::uint32_t Trace::find_profile(const Site& step, const OpCounts& counts) {
     return number;
 }
 
-std::uint32_t Trace::list(std::span<const Word> words) {
+[[gnu::noinline]] std::uint32_t Trace::list(std::span<const Word> words) {
     const std::uint32_t number = list_numbers_.find_or_add(
-        hash_of(words), [&](std::uint32_t known) { return same(words_of(known), words); },
-        [&](std::uint32_t known) { return hash_of(words_of(known)); });
+        hash_of(words), [&](std::uint32_t known) { return same(words_of(known), words); });
     if (number == ends_.size()) {
         check_size(words.size());
         words_.insert(words_.end(), words.begin(), words.end());
@@ -121,7 +119,7 @@ void Trace::add_interval(std::span<const Word> words) {
     }
 }
 
-void Trace::check_size(std::size_t open_words) const {
+[[gnu::noinline]] void Trace::check_size(std::size_t open_words) const {
     const std::uint64_t bytes = bytes_of(profiles_).size() + bytes_of(words_).size() + bytes_of(ends_).size() +
                                 bytes_of(runs_).size() + open_words * sizeof(Word);
     if (bytes >= log_limit_mebibytes << 20)

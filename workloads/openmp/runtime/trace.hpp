@@ -59,28 +59,31 @@ inline void clear(OpCounts& counts) {
 class NumberTable {
 public:
     /// The number of the item that `matches`. If there is none, `size()` is given out as the new item's.
-    template <class Matches, class HashOf>
-    std::uint32_t find_or_add(std::uint64_t hash, const Matches& matches, const HashOf& hash_of) {
-        if (size_ * 2 >= slots_.size()) {
-            slots_.assign(slots_.size() * 2, 0);
-            for (std::uint32_t item = 0; item < size_; ++item)
-                slot(hash_of(item), [](std::uint32_t) { return false; }) = item + 1;
-        }
-        std::uint32_t& found = slot(hash, matches);
-        if (found == 0) found = ++size_;
-        return found - 1;
+    template <class Matches>
+    std::uint32_t find_or_add(std::uint64_t whole_hash, const Matches& matches) {
+        if (size_ * 2 >= slots_.size())
+            for (const Slot old : std::exchange(slots_, std::vector<Slot>(slots_.size() * 2)))
+                if (old.end != 0) slot(old.hash, [](std::uint32_t) { return false; }) = old;
+        const auto hash = static_cast<std::uint32_t>(whole_hash >> 32);
+        Slot& found = slot(hash, matches);
+        if (found.end == 0) found = {hash, ++size_};
+        return found.end - 1;
     }
 
 private:
+    struct Slot {
+        std::uint32_t hash, end;  ///< `end` is an item's number + 1, or 0 for none
+    };
+
     template <class Matches>
-    std::uint32_t& slot(std::uint64_t hash, const Matches& matches) {
-        for (std::uint64_t index = hash >> 32;; ++index) {
-            std::uint32_t& entry = slots_[index & (slots_.size() - 1)];
-            if (entry == 0 || matches(entry - 1)) return entry;
+    Slot& slot(std::uint32_t hash, const Matches& matches) {
+        for (std::uint64_t index = hash;; ++index) {
+            Slot& entry = slots_[index & (slots_.size() - 1)];
+            if (entry.end == 0 || (entry.hash == hash && matches(entry.end - 1))) return entry;
         }
     }
 
-    std::vector<std::uint32_t> slots_ = std::vector<std::uint32_t>(256);  ///< an item's number + 1, or 0
+    std::vector<Slot> slots_ = std::vector<Slot>(256);
     std::uint32_t size_ = 0;
 };
 
@@ -89,10 +92,12 @@ class Trace {
 public:
     Trace();
 
-    /// The `work` event for these operations of a step. They are not all 0.
+    /// The `work` event for these operations of a step. It is `none` if they are all 0.
     Word work(Site& step, const OpCounts& counts) {
-        if (step.last_profile == 0 || !same(profiles_[step.last_profile - 1].counts, counts))
+        if (step.last_profile == 0 || !same(profiles_[step.last_profile - 1].counts, counts)) {
+            if (is_zero(counts)) return {};
             step.last_profile = find_profile(step, counts) + 1;
+        }
         return {Event::work, step.last_profile - 1};
     }
 

@@ -117,13 +117,12 @@ void Team::begin_loop(Site& site, Schedule schedule, std::int64_t chunk, std::in
         add_header(thread.words);
     }
     push(Frame::Kind::loop, site);
-    share.iterations = last + 1;
     has_constructs_ = !is_forked_;
     if (races_.active() && !is_forked_) check_loop(schedule, chunk_size(chunk), last);
 }
 
 /// OpenMP promises that static loops of equal length and chunk give each thread the same iterations.
-void Team::check_loop(Schedule schedule, std::uint64_t chunk, std::int64_t last) {
+[[gnu::noinline]] void Team::check_loop(Schedule schedule, std::uint64_t chunk, std::int64_t last) {
     std::uint32_t group = ++owner_groups_;
     if (is_static(schedule)) {
         const std::uint64_t key = schedule == Schedule::blocks ? 0 : chunk;
@@ -145,9 +144,9 @@ void Team::separate_iterations() {
     races_.order.next_iteration();
 }
 
-bool Team::needs_checks(std::span<Footprint> footprints) {
+bool Team::needs_checks(std::span<Footprint> footprints, std::uint64_t iterations) {
     if (!races_.active()) return false;
-    if (shares() && !is_forked_) return races_.needs_checks(footprints, thread_->shares.front().iterations);
+    if (shares() && !is_forked_) return races_.needs_checks(footprints, iterations);
     for (Footprint& footprint : footprints) footprint.needs_check = 1;
     return true;
 }
@@ -176,12 +175,14 @@ void Team::end_iteration() {
 
 void Team::add_iterations(const OpCounts& counts, std::uint64_t iterations) {
     if (!shares()) return add_counts(unshared_counts_, counts, iterations);
-    if (iterations == 0 || is_zero(counts)) return;
+    if (iterations == 0) return;
     if (is_forked_) {
         thread_->clock += total(counts) * iterations;
         changes_ += counts[Op::store];
     }
-    if (__spansim_counting != 0) add_iteration(trace_.work(*thread_->frames.back().step, counts), iterations);
+    if (__spansim_counting == 0) return;
+    if (const Word work = trace_.work(*thread_->frames.back().step, counts); work != Word{})
+        add_iteration(work, iterations);
 }
 
 void Team::add_paths(std::span<const OpCounts> costs, std::string_view paths) {
