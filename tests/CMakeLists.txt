@@ -9,7 +9,7 @@ target_compile_definitions(spansim_test_support
     PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_link_libraries(spansim_test_support PUBLIC
     spansim_sim spansim_all_workloads doctest::doctest fmt::fmt nlohmann_json::nlohmann_json rapidcheck TBB::tbb
-    PkgConfig::matio ZLIB::ZLIB)
+    found::matio ZLIB::ZLIB)
 # The tests take longer to optimise than to run: this halves their build, and under the sanitizers it saves two thirds.
 target_compile_options(spansim_test_support PUBLIC $<IF:$<CXX_COMPILER_ID:GNU>,-Og,-O0>)
 spansim_unity(spansim_test_support main.cpp)

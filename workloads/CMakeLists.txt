@@ -44,15 +44,14 @@ spansim_unity(spansim_nn)
 add_library(spansim_workloads STATIC ${sources})
 target_link_libraries(spansim_workloads
     PUBLIC spansim_isa
-    PRIVATE Boost::headers fmt::fmt TBB::tbb PkgConfig::libdeflate ZLIB::ZLIB ${CMAKE_DL_LIBS})
+    PRIVATE Boost::headers fmt::fmt TBB::tbb found::deflate ZLIB::ZLIB ${CMAKE_DL_LIBS})
 spansim_unity(spansim_workloads)
 target_link_libraries(spansim_all_workloads PUBLIC spansim_workloads)
 
 # These libraries are not linked, but loaded on demand by the name that linking them would have recorded.
-foreach(library matio libzip)
-    target_include_directories(spansim_workloads SYSTEM PRIVATE ${${library}_INCLUDE_DIRS})
-    list(GET ${library}_LINK_LIBRARIES 0 file)
-    file(REAL_PATH ${file} file)
+foreach(library matio zip)
+    target_include_directories(spansim_workloads SYSTEM PRIVATE ${${library}_INCLUDE_DIR})
+    file(REAL_PATH ${${library}_LIBRARY} file)
     string(REGEX MATCH "lib([a-z]+)\\.so\\.([0-9]+)" soname ${file})
     string(TOUPPER ${CMAKE_MATCH_1} name)
     target_compile_definitions(spansim_workloads PRIVATE SPANSIM_${name}_LIBRARY="${soname}")

@@ -14,8 +14,6 @@ if [ ! -d "$sysroot" ]; then
 fi
 stop_if_only_fetching
 
-export PKG_CONFIG_SYSROOT_DIR=$sysroot
-export PKG_CONFIG_LIBDIR=$sysroot/usr/lib/aarch64-linux-gnu/pkgconfig:$sysroot/usr/share/pkgconfig
 cmake -S "$root" -B "$folder/build" -G Ninja --log-level=WARNING -DSPANSIM_TESTS=OFF -DSPANSIM_INSTALL=OFF \
     -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_SYSROOT="$sysroot" \
     -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ \

@@ -6,7 +6,7 @@ source "$(dirname "$0")/common.sh"
 
 prefix=$folder/packages
 [ -d "$prefix" ] || micromamba create -q -y -p "$prefix" -c conda-forge \
-    gcc gxx cmake ninja pkg-config clang clangxx llvmdev llvm-openmp \
+    gcc gxx cmake ninja clang clangxx llvmdev llvm-openmp \
     fmt graphviz libboost-devel libdeflate libhwy libmatio libprotobuf libzip nlohmann_json onnx tbb-devel tomlplusplus zlib
 stop_if_only_fetching
 micromamba list -p "$prefix" | grep -E '^ *(gxx|fmt|graphviz|libmatio|llvmdev) '

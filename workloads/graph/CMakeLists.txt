@@ -1,1 +1,1 @@
-spansim_module(graph PkgConfig::libcgraph)
+spansim_module(graph found::cgraph)
