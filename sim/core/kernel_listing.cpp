@@ -24,7 +24,7 @@ std::string_view overhead_text(const CoreInstruction& instruction) {
         case Purpose::increment: return "increment";
         case Purpose::compare: return "compare";
         case Purpose::branch: return instruction.taken ? "branch" : "branch, not taken";
-        case Purpose::set_up: return instruction.result == 0 ? "set up a hardware loop" : "set up a pointer";
+        case Purpose::set_up: return instruction.result == 0 ? "set up the loop" : "set up a pointer";
         case Purpose::advance: return "advance a pointer or counter";
         case Purpose::address: return "compute an address";
         case Purpose::reduce: return "join lanes";

@@ -21,7 +21,7 @@ constexpr std::uint64_t most_unsampled_accesses = 20'000'000'000;
 struct Tolerance {
     double length, step, standard_error;
 };
-constexpr Tolerance on_chip_tolerance{0.008, 0.012, 0.005}, offchip_tolerance{0.015, 0.04, 0.01};
+constexpr Tolerance on_chip_tolerance{0.008, 0.012, 0.005}, offchip_tolerance{0.02, 0.06, 0.012};
 /// Shorter steps need not agree.
 constexpr double least_step_share = 0.008;
 

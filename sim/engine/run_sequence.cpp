@@ -30,6 +30,7 @@ struct RunKind {
     GraphId graph = no_id;  ///< of all its runs, or no_id if they have several
 
     std::uint64_t seen = 0, simulated = 0;
+    GraphId example = no_id;  ///< the graph of `latest`
     GraphOutcome latest;
     std::uint64_t stood_for = 0, may_stand_for = 0;  ///< further runs, since the latest was simulated
     double squared_changes = 0;                      ///< the sum of those from one simulated run to the next
@@ -65,7 +66,7 @@ public:
             run(graph, 1, previous);
             run(graph, times - 1, previous = graph);
         }
-        for (auto& [key, kind] : kinds_) settle_variance(kind);
+        for (auto& [key, kind] : kinds_) settle(kind, kind.latest);
         totals.error += 2.5 * std::sqrt(variance_);
     }
 
@@ -126,7 +127,6 @@ private:
     }
 
     std::uint64_t stand_in(RunKind& kind, GraphId graph, std::uint64_t times) {
-        totals.add(simulator_.topology(graph), kind.latest, times);
         totals.estimated = true;
         kind.stood_for += times;
         kind.seen += times;
@@ -165,7 +165,8 @@ private:
         }
         ++kind.simulated;
         ++kind.seen;
-        settle_variance(kind);
+        settle(kind, latest_);
+        kind.example = graph;
         kind.latest = latest_;
         kind.may_stand_for = 0;
 
@@ -182,7 +183,11 @@ private:
             std::min(spread, aimed_run_error * aimed_run_error * runs / std::max(1e-12, kind.variance())));
     }
 
-    void settle_variance(RunKind& kind) {
+    /// Counts the runs that were skipped since the latest one of their kind: half as that one, and half as `next`.
+    void settle(RunKind& kind, const GraphOutcome& next) {
+        if (kind.stood_for == 0) return;
+        totals.add(simulator_.topology(kind.example), kind.latest, kind.stood_for - kind.stood_for / 2);
+        totals.add(simulator_.topology(kind.example), next, kind.stood_for / 2);
         const double cycles = as_real(std::exchange(kind.stood_for, 0)) * as_real(kind.latest.timing.length);
         variance_ += cycles * cycles * kind.variance();
         // Runs that agreed so far may still differ a little.

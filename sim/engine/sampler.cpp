@@ -8,7 +8,7 @@ constexpr double window_accesses_for_each_core = 256;
 constexpr double least_window_accesses = 8192;
 /// For tasks that are most of the graph's work: the fewest windows, and the standard error to aim at.
 constexpr double least_windows = 24;
-constexpr double aimed_error = 0.003;
+constexpr double aimed_error = 0.003, aimed_offchip_error = 0.006;
 constexpr std::uint64_t longest_disturbance = 8;
 
 }  // namespace
@@ -49,13 +49,17 @@ std::optional<Window> Sampler::measure() {
         Window window(engine_, start, middle, Reading(engine_));
         return window.is_usable() ? std::optional(std::move(window)) : std::nullopt;
     }
-    // No window follows the phase's last skip, which is taken to be as uncertain as the others.
-    if (phase_.weight != 0)
-        variance_ += phase_.skipped_cycles * phase_.skipped_cycles * phase_.weighted_variance / phase_.weight;
+    count_unchecked_skip();
     phase_ = {engine_.jobs().phase()};
     planner_.restart();
     must_settle_ = true;
     return std::nullopt;
+}
+
+/// A skip that no comparable window follows is taken to be as uncertain as the others.
+void Sampler::count_unchecked_skip() {
+    if (phase_.weight != 0)
+        variance_ += phase_.skipped_cycles * phase_.skipped_cycles * phase_.weighted_variance / phase_.weight;
 }
 
 /// Windows vary in length, so as not to keep step with anything periodic in the program.
@@ -84,31 +88,43 @@ double Sampler::allowed_work(const Window& window) {
     // Tasks that are a small part of the graph need fewer windows.
     const double importance = std::clamp(3 * std::sqrt(total / graph_work_), 0.2, 1.0);
     const double even = total / (least_windows * importance * options_.density);
-    const double error = aimed_error / std::max(importance, 0.6);
+    const double error = (warmer_ == nullptr ? aimed_error : aimed_offchip_error) / std::max(importance, 0.6);
     const double steady =
         error * error * total / options_.density / std::max(1e-12, phase_.weighted_variance / phase_.weight);
     // The start of a task says little about the rest, and a store takes long to fill, so skips grow step by step.
     const double earned = std::max(even / 8, phase_.work_done * (warmer_ == nullptr ? 1 : 0.5));
-    if (steady < even / 2 && 4 * window.work < even) {
+    if (steady < even / 2 && 8 * window.work < even && phase_.windows_at_scale >= 4) {
         // Longer windows even out what is periodic, and cost no more where the variation is random.
         phase_.window_scale *= 2;
+        phase_.windows_at_scale = 0;
         phase_.weighted_variance /= 2;
     }
-    return std::min({even, steady, earned}) * (0.5 + random_.uniform());
+    const double busy_share = std::min(1.0, as_real(window.busy_cores) / as_real(phase_.most_busy_cores));
+    return std::min({even, steady, earned}) * busy_share * (0.5 + random_.uniform());
 }
 
 /// Compares a window with the one before. The work skipped between them is taken to have gone at the mean of their
 /// paces, and half their squared difference estimates the variance of one window.
 void Sampler::learn(const Window& window) {
-    const double cost = window.cycles / window.work;
-    if (phase_.cost != 0) {
+    const double cost = window.taken / window.work;
+    // A core that has run out of work changes the pace of the others only from then on.
+    const bool same_cores =
+        window.busy_cores == phase_.busy_cores || engine_.machine().scheduler.rate.dispatches != 0;
+    if (phase_.cost != 0 && same_cores) {
         const double change = 2 * (cost - phase_.cost) / (cost + phase_.cost);
         const double weight = phase_.skipped_work + window.work;
-        phase_.weighted_variance += weight * change * change / 2;
-        phase_.weight += weight;
+        // What happened while the tasks were starting up is soon forgotten.
+        const double kept = phase_.has_skipped ? 1 : 0.25;
+        phase_.weighted_variance = kept * phase_.weighted_variance + weight * change * change / 2;
+        phase_.weight = kept * phase_.weight + weight;
         phase_.correction += phase_.skipped_cycles * (cost / phase_.cost - 1) / 2;
         variance_ += phase_.skipped_cycles * phase_.skipped_cycles * change * change / 2;
+    } else {
+        count_unchecked_skip();
     }
+    phase_.busy_cores = window.busy_cores;
+    phase_.most_busy_cores = std::max(phase_.most_busy_cores, window.busy_cores);
+    ++phase_.windows_at_scale;
     phase_.cost = cost;
     phase_.work_done += window.work;
     phase_.skipped_work = phase_.skipped_cycles = 0;
@@ -117,7 +133,7 @@ void Sampler::learn(const Window& window) {
 /// Skips in the largest units that fit. Where those are much longer than a window, it then skips a part of one, so
 /// that the windows fall on all their parts.
 void Sampler::skip(const Window& window, double work) {
-    double cycles = work * phase_.cost;
+    double cycles = work * window.cycles / window.work;
     for (double unit = cycles;
          cycles >= window.cycles && (phase_.skipped_cycles == 0 || unit > 4 * window.cycles);) {
         const double until_release = as_real(engine_.jobs().dispatcher().next_release() - engine_.jobs().now() - 1);
@@ -169,7 +185,7 @@ void Sampler::apply(const Window& window, PlannedSkip& planned) {
     phase_.skipped_cycles += planned.cycles;
     phase_.skipped_work += share * window.work;
     phase_.work_done += share * window.work;
-    must_settle_ = true;
+    phase_.has_skipped = must_settle_ = true;
 }
 
 /// Warms the store with the skipped work, and then with what each core has done of the instance that it has moved

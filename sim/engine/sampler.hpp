@@ -32,8 +32,12 @@ private:
     struct Phase {
         std::uint64_t number = 0;
         double window_scale = 1;
+        int windows_at_scale = 0;
+        bool has_skipped = false;
+        std::uint32_t busy_cores = 0, most_busy_cores = 0;
         double work_done = 0;
-        /// Of the latest window: the cycles for each unit of work. Then the work and the cycles skipped after it.
+        /// Of the latest window: a core's cycles for each unit of work. Then the work and the cycles skipped after
+        /// it.
         double cost = 0, skipped_work = 0, skipped_cycles = 0;
         /// The relative variance of a window's cost is the first of these over the second.
         double weighted_variance = 0, weight = 0;
@@ -44,6 +48,7 @@ private:
     std::optional<Window> measure();
     void simulate_half_window();
     double allowed_work(const Window& window);
+    void count_unchecked_skip();
     void learn(const Window& window);
     void skip(const Window& window, double work);
     void apply(const Window& window, PlannedSkip& planned);

@@ -41,22 +41,25 @@ Reading::Reading(EventEngine& engine)
 /// A core's own pace counts as far as the two halves of the window agree on which cores are the slow ones.
 /// Otherwise it has its task's, which keeps cores that run in step so.
 Window::Window(const EventEngine& engine, const Reading& start, const Reading& middle, const Reading& end)
-    : cycles(as_real(end.time - start.time)), core_paces(end.cores.size()) {
+    : cycles(as_real(end.time - start.time)), busy_cores(engine.jobs().busy_cores()), core_paces(end.cores.size()) {
     offchip.add(end.offchip, start.offchip, 1);
     const Dispatcher::Streak queue = engine.jobs().dispatcher().upcoming();
-    std::map<TaskId, std::vector<std::uint32_t>> busy_cores;
+    std::map<TaskId, std::vector<std::uint32_t>> task_cores;
     for (std::uint32_t core = 0; core < end.cores.size(); ++core) {
         const TaskId task = engine.jobs().jobs()[core].task;
-        if (task != no_id) busy_cores[task].push_back(core);
+        if (task != no_id) task_cores[task].push_back(core);
         // A free core beside a queue is waiting for the rate, between two jobs of the queue's task.
         if (task != no_id || queue.dispatches != 0)
             tasks[task != no_id ? task : queue.first.task] += end.cores[core] - start.cores[core];
     }
-    for (const auto& [task, progress] : tasks) work += progress.work;
+    for (const auto& [task, progress] : tasks) {
+        work += progress.work;
+        taken += progress.taken;
+    }
     if (!is_usable()) return;
 
     constexpr double least_lead = 0.01;
-    for (const auto& [task, cores] : busy_cores) {
+    for (const auto& [task, cores] : task_cores) {
         const double task_pace = pace(task);
         const auto lead = [&](std::uint32_t core, const Reading& from, const Reading& to) {
             const CoreProgress progress = to.cores[core] - from.cores[core];

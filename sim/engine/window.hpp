@@ -49,7 +49,8 @@ struct Window {
     double pace(TaskId task) const { return std::min(1.0, tasks.at(task).work / tasks.at(task).taken); }
 
     double cycles = 0;
-    double work = 0;  ///< of all cores
+    double work = 0, taken = 0;    ///< of all cores
+    std::uint32_t busy_cores = 0;  ///< at its end
     std::map<TaskId, CoreProgress> tasks;
     std::vector<double> core_paces;
     MemoryCounts offchip;

@@ -106,6 +106,7 @@ LoopOverhead LoopCosts::overhead_of(const Shape& loop) {
 /// loop's counter, or 0.
 CoreRegister LoopCosts::move_pointers(const Shape& loop, LoopOverhead& overhead) const {
     CoreRegister counter = 0;
+    bool has_fixed_end = false;
     for (const Pointer& known : pointers_) {
         bool moves = false, used = false;
         for (IndexId index = loop.first_index; index < loop.end_index; ++index)
@@ -119,6 +120,8 @@ CoreRegister LoopCosts::move_pointers(const Shape& loop, LoopOverhead& overhead)
         if (!used) continue;
 
         if (counter == 0) counter = known.reg;
+        const auto outer_steps = std::span(known.example->affine.coefficients).first(loop.first_index);
+        has_fixed_end = has_fixed_end || std::ranges::count(outer_steps, 0) == std::ssize(outer_steps);
         overhead.set_up.push_back({Op::fxadd, Purpose::set_up, known.reg, {loop.begin}});
         // Only an access that runs once in every pass, straight from the pointer, can move it.
         const bool access_moves_it = core_.addressing == Addressing::post_increment &&
@@ -127,6 +130,9 @@ CoreRegister LoopCosts::move_pointers(const Shape& loop, LoopOverhead& overhead)
                                      });
         if (!access_moves_it) overhead.advance.push_back({Op::fxadd, Purpose::advance, known.reg, {known.reg}});
     }
+    // The loop ends at a pointer's last value. That must be worked out, unless no outer loop moves the pointer.
+    if (counter != 0 && !has_fixed_end && loop.kind != Loops::hardware)
+        overhead.set_up.push_back({Op::fxadd, Purpose::set_up});
     return counter;
 }
 

@@ -1,5 +1,6 @@
 #include "sim/lower/lower.hpp"
 
+#include "sim/lower/registers.hpp"
 #include "sim/lower/select.hpp"
 
 namespace spansim {
@@ -14,7 +15,7 @@ CoreProgram lower(const KernelCode& kernel, std::span<const ArrayInfo> arrays, c
             allocate_registers(code, table, core.registers);
         else if (model != nullptr)
             rename_registers(code, table);
-        if (model != nullptr) reorder(code, table, core, *model);
+        if (model != nullptr) reorder(code, table.size(), core, *model);
         registers = std::max(registers, table.size());
         table.release_spares();
     });

@@ -22,26 +22,19 @@ bool reads_register(const CoreInstruction& reader, CoreRegister reg) {
     return reg != 0 && std::ranges::find(reader.reads, reg) != reader.reads.end();
 }
 
-std::vector<Dependences> dependences_in(Region region, const RegisterTable& table, const CoreSettings& core) {
-    // A pointer may move before the accesses that use it, because their constants can make up for that.
-    const auto ordering_result = [&](const CoreInstruction& instruction) {
-        const bool is_free =
-            instruction.purpose == Purpose::advance && table.kind(instruction.result) == RegisterKind::pointer;
-        return is_free ? 0 : instruction.result;
-    };
+std::vector<Dependences> dependences_in(Region region, const CoreSettings& core) {
     std::vector<Dependences> all(region.size());
     for (std::size_t i = region.size(); i-- > 0;) {
         const CoreInstruction& earlier = region[i];
         const Cycles latency = core.latency[earlier.op];
-        CoreRegister result = ordering_result(earlier);
+        CoreRegister result = earlier.result;
         all[i].height = latency;
         for (std::size_t j = i + 1; j < region.size(); ++j) {
             const CoreInstruction& later = region[j];
             const bool feeds = reads_register(later, result);
             const bool overwrites = result != 0 && later.result == result;
             if (overwrites) result = 0;
-            if (!feeds && !overwrites && !reads_register(earlier, ordering_result(later)) &&
-                !may_conflict(earlier, later))
+            if (!feeds && !overwrites && !reads_register(earlier, later.result) && !may_conflict(earlier, later))
                 continue;
             all[i].followers.push_back(j);
             ++all[j].leaders;
@@ -52,21 +45,20 @@ std::vector<Dependences> dependences_in(Region region, const RegisterTable& tabl
 }
 
 /// List scheduling. Next is whichever instruction can issue first, then the one that heads the longest chain, then
-/// the first in program order. A loop's pointers and its counter advance together.
+/// the first in program order.
 void schedule_region(Region region, std::vector<Dependences> dependences, IssueModel& model) {
     const Straight original(region.begin(), region.end());
     std::vector<std::size_t> candidates;
     for (std::size_t i = 0; i < original.size(); ++i)
         if (dependences[i].leaders == 0) candidates.push_back(i);
-    bool advancing = false;
+
     for (CoreInstruction& place : region) {
         const std::size_t next = std::ranges::min(candidates, {}, [&](std::size_t i) {
-            const bool interrupts = advancing && original[i].purpose != Purpose::advance;
-            return std::tuple(interrupts, model.earliest(original[i]), ~dependences[i].height, i);
+            return std::tuple(model.earliest(original[i]), ~dependences[i].height, i);
         });
         std::erase(candidates, next);
         place = original[next];
-        advancing = place.purpose == Purpose::advance;
+
         model.issue(place);
         for (const std::size_t follower : dependences[next].followers)
             if (--dependences[follower].leaders == 0) candidates.push_back(follower);
@@ -75,7 +67,7 @@ void schedule_region(Region region, std::vector<Dependences> dependences, IssueM
 
 }  // namespace
 
-void reorder(Straight& code, const RegisterTable& table, const CoreSettings& core, IssueModel& model) {
+void reorder(Straight& code, CoreRegister registers, const CoreSettings& core, IssueModel& model) {
     const auto is_fixed = [](const CoreInstruction& instruction) {
         const Purpose purpose = instruction.purpose;
         return purpose == Purpose::increment || purpose == Purpose::compare || purpose == Purpose::branch;
@@ -83,8 +75,8 @@ void reorder(Straight& code, const RegisterTable& table, const CoreSettings& cor
     for (auto start = std::ranges::find_if_not(code, is_fixed); start != code.end();) {
         const auto end = std::find_if(start, start + std::min(longest_region, code.end() - start), is_fixed);
         const Region region(start, end);
-        model.restart(table.size());
-        schedule_region(region, dependences_in(region, table, core), model);
+        model.restart(registers);
+        schedule_region(region, dependences_in(region, core), model);
         start = std::find_if_not(end, code.end(), is_fixed);
     }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/lower/registers.hpp"
+#include "sim/lower/core_code.hpp"
 #include "sim/machine/machine.hpp"
 
 namespace spansim {
@@ -19,6 +19,6 @@ public:
 
 /// Instruction scheduling: puts straight code in an order that waits less. No value changes, and nothing crosses a
 /// branch or the overhead that opens an iteration.
-void reorder(Straight& code, const RegisterTable& table, const CoreSettings& core, IssueModel& model);
+void reorder(Straight& code, CoreRegister registers, const CoreSettings& core, IssueModel& model);
 
 }  // namespace spansim

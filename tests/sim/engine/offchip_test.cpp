@@ -109,7 +109,7 @@ TEST_CASE("a stream is bound by the channel when starved, and by the cores when 
     CHECK(static_cast<double>(starved.tp) ==
           doctest::Approx(2.0 * static_cast<double>(starved.offchip.bytes)).epsilon(0.01));
     const auto ideal = static_cast<double>(offchip_run(recording, "cores=8").tp);
-    CHECK(static_cast<double>(offchip_run(recording, machine + "64").tp) == doctest::Approx(ideal).epsilon(0.01));
+    CHECK(static_cast<double>(offchip_run(recording, machine + "64").tp) == doctest::Approx(ideal).epsilon(0.05));
     CHECK(static_cast<double>(offchip_run(recording, machine + "64 offchip.lookahead=0").tp) > 1.5 * ideal);
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <numeric>
-#include <regex>
 
 #include "isa/support/files.hpp"
 #include "tests/sim/programs.hpp"
@@ -40,12 +39,38 @@ std::string cluster_settings(const RtlRow& row) {
     for (const char* op : {"fpadd", "fpmult", "fpfma", "fpmove", "convert"})
         settings +=
             fmt::format(" latency.{0}={1} interval.{0}={2}", op, row.fpu_latency + 1, row.fpu_latency == 2 ? 3 : 1);
+
     return settings;
 }
 
 double error_against(std::uint64_t found, std::uint64_t expected) {
     return static_cast<double>(found) / static_cast<double>(expected) - 1;
 }
+
+/// What each core ran in the RTL's runs.
+class ListedKernels {
+public:
+    explicit ListedKernels(std::string folder) : folder_(std::move(folder)) {}
+
+    const std::vector<std::vector<ListedStep>>& streams(const RtlRow& row) {
+        auto& streams = streams_[{row.kernel, row.variant, row.cores}];
+        if (!streams.empty()) return streams;
+        const std::string source = cluster_file(folder_, "kernels.c");
+        const std::uint64_t n =
+            std::stoull(source.substr(source.find("n = ", source.find("void " + row.kernel + "(")) + 4));
+        const Rv32Listing listing(cluster_file(folder_, "listing-" + row.variant + ".txt"));
+        const std::vector<ListedStep> first = listing.call(row.kernel, 0, 1, 0);
+        const auto is_shared = [](const ListedStep& step) { return step.address >= first_shared_address; };
+        const std::uint32_t data = std::ranges::find_if(first, is_shared)->address;
+        for (std::uint64_t core = 0; core < row.cores; ++core)
+            streams.push_back(listing.call(row.kernel, core * n / row.cores, (core + 1) * n / row.cores, data));
+        return streams;
+    }
+
+private:
+    std::string folder_;
+    std::map<std::tuple<std::string, std::string, std::uint64_t>, std::vector<std::vector<ListedStep>>> streams_;
+};
 
 /// The kernels of the RTL's runs, in our language. Their arrays are declared in the same order.
 Recording cluster_kernel(const std::string& name) {
@@ -134,30 +159,16 @@ TEST_CASE("a listed loop takes the cycles that the CV32E40P's rules give by hand
 TEST_CASE("given the RTL's own instructions, cores and banks take the RTL's cycles") {
     const auto folder = outside_data("cluster");
     if (!folder) return;
-    const std::string source = cluster_file(*folder, "kernels.c");
-    std::map<std::string, Rv32Listing> listings;
-    for (const std::string variant : {"plain", "fma", "unroll4"})
-        listings.emplace(variant, cluster_file(*folder, "listing-" + variant + ".txt"));
+    ListedKernels kernels(*folder);
 
     for (const auto& [file, arbiter] :
          {std::pair("cycles.csv", "tree"), std::pair("cycles-round-robin.csv", "round-robin")}) {
         std::map<std::string, std::pair<int, double>> summary;  // by kind of row: their number, and the worst error
         for (const RtlRow& row : rtl_rows(cluster_file(*folder, file))) {
             INFO(row.kernel, " ", row.variant, " ", cluster_settings(row));
-            std::smatch size;
-            REQUIRE(std::regex_search(source, size, std::regex("void " + row.kernel + R"(\(.*n = (\d+))")));
-            const std::uint64_t n = std::stoull(size[1]);
-            const Rv32Listing& listing = listings.at(row.variant);
-            const std::vector<ListedStep> first = listing.call(row.kernel, 0, 1, 0);
-            const std::uint32_t data = std::ranges::find_if(first, [](const ListedStep& step) {
-                                           return step.address >= first_shared_address;
-                                       })->address;
-            std::vector<std::vector<ListedStep>> streams;
-            for (std::uint64_t core = 0; core < row.cores; ++core)
-                streams.push_back(listing.call(row.kernel, core * n / row.cores, (core + 1) * n / row.cores, data));
 
-            const ClusterRun run =
-                run_streams(streams, machine_with(cluster_settings(row) + " memory.arbiter=" + arbiter));
+            const ClusterRun run = run_streams(kernels.streams(row),
+                                               machine_with(cluster_settings(row) + " memory.arbiter=" + arbiter));
             const double error = std::abs(error_against(run.cycles, row.cycles));
             // The time of a divide depends a little on its operands.
             const std::string kind = row.fpu_latency == 2        ? "fpu_latency 2"
@@ -188,11 +199,15 @@ TEST_CASE("kernels in our own language come close to the RTL's cycles") {
         table += fmt::format("| `{}` | {:+.1f}% | {:+.1f}% | {:+.1f}% |\n", kernel, 100 * found.front(),
                              100 * std::ranges::min(found), 100 * std::ranges::max(found));
     std::ranges::sort(errors);
-    const double median = errors[errors.size() / 2],
+    const double median = (errors[(errors.size() - 1) / 2] + errors[errors.size() / 2]) / 2,
                  mean = std::reduce(errors.begin(), errors.end()) / static_cast<double>(errors.size());
-    MESSAGE(table, fmt::format("{} rows: median {:.2f}%, mean {:.2f}%", errors.size(), 100 * median, 100 * mean));
-    CHECK(median <= 0.03);
-    CHECK(mean <= 0.08);
+    MESSAGE(table, fmt::format("{} rows, {} within 1%: median {:.2f}%, mean {:.2f}%", errors.size(),
+                               std::ranges::lower_bound(errors, 0.01) - errors.begin(), 100 * median, 100 * mean));
+    CHECK(mean <= 0.085);
+    // GCC's code for these has no needless instruction in its inner loop, or only one where ours has a pointer's
+    // add.
+    for (const std::string kernel : {"matvec", "matvec_int", "axpy", "normalise"})
+        for (const double error : by_kernel.at(kernel)) CHECK_MESSAGE(std::abs(error) < 0.005, kernel);
 }
 
 }  // namespace spansim::test

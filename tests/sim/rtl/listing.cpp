@@ -106,7 +106,15 @@ ClusterRun run_streams(const std::vector<std::vector<ListedStep>>& streams, cons
     std::vector<std::size_t> next(streams.size());
     const auto instruction_of = [&](std::size_t id) {
         const auto& [op, result, reads, taken, address] = streams[id][next[id]];
-        return CoreInstruction{op, Purpose::kernel, result, {reads[0], reads[1], reads[2], reads[3]}, taken};
+        CoreInstruction instruction{op, Purpose::kernel, result, {reads[0], reads[1], reads[2], reads[3]}, taken};
+        // A float result that takes three cycles is written through the integer unit, so an integer operation two
+        // places later waits for it.
+        if (op == Op::fxadd && next[id] >= 2) {
+            const ListedStep& earlier = streams[id][next[id] - 2];
+            if (info(earlier.op).name.starts_with("fp") && machine.core.latency[earlier.op] == 3)
+                instruction.reads[2] = earlier.result;
+        }
+        return instruction;
     };
     std::size_t running = streams.size();
     const auto issue = [&](std::size_t id, Cycles now) {
