@@ -66,6 +66,18 @@ std::span<const CoreProgram> PricedRecording::programs() {
     return programs_;
 }
 
+bool PricedRecording::has_vector_accesses() {
+    if (settings_.simd == 0) return false;
+    programs();
+    bool found = false;
+    for (CoreProgram& program : programs_)
+        for_each_straight(program.body, [&](const Straight& code) {
+            for (const CoreInstruction& instruction : code)
+                found = found || (instruction.access != nullptr && instruction.lanes > 1);
+        });
+    return found;
+}
+
 std::vector<Cycles> PricedRecording::unlisted_cycles() const {
     std::vector<Cycles> cycles;
     cycles.reserve(prices_.size());

@@ -30,6 +30,8 @@ public:
     const Price& price(ProfileId profile) const { return prices_[profile]; }
     /// By KernelId. They are compiled when first needed, since the course's core is priced from counts alone.
     std::span<const CoreProgram> programs();
+    /// Whether any access of theirs has more than one lane.
+    bool has_vector_accesses();
     /// See StreamSource.
     std::vector<Cycles> unlisted_cycles() const;
 

@@ -24,13 +24,13 @@ void EventCores::begin(std::uint32_t core, const Job& job, Cycles delay) {
     cursors_[core].open(traces_, *topology_, job);
     pending_[core].state = {};
     enter_next_segment(core, delay);
-    show_preview(core);
+    show_preview(core, false);
 }
 
-void EventCores::show_preview(std::uint32_t core) {
+void EventCores::show_preview(std::uint32_t core, bool after_skip) {
     if (previews_.empty() || pending_[core].access == nullptr) return;
     previews_[core].open(cursors_[core], core, *status(core).access);
-    memory_->preview(core, previews_[core]);
+    memory_->preview(core, previews_[core], after_skip);
 }
 
 /// Goes on to the core's next access, or to the end of its job. Its present segment ends in `delay` cycles.
@@ -175,7 +175,7 @@ void EventCores::move(std::uint32_t core, std::uint64_t shift, std::uint64_t ins
     const Status before = status(core);
     cursors_[core].skip(shift, instances, before.position() + accesses);
     point_at(core, *before.access);
-    show_preview(core);
+    show_preview(core, true);
 }
 
 void EventCores::update_requests(std::span<const Cycles> delays) {

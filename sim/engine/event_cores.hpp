@@ -77,7 +77,7 @@ private:
 
     void enter_next_segment(std::uint32_t core, Cycles delay);
     void point_at(std::uint32_t core, std::size_t access);
-    void show_preview(std::uint32_t core);
+    void show_preview(std::uint32_t core, bool after_skip);
 
     TraceCache& traces_;
     GapTimer gaps_;

@@ -1,5 +1,7 @@
 #include "sim/engine/event_engine.hpp"
 
+#include <numeric>
+
 namespace spansim {
 
 EventEngine::EventEngine(const Machine& machine, const Core& rules, TraceCache& traces)
@@ -55,9 +57,14 @@ bool EventEngine::simulate(std::uint64_t accesses, std::uint32_t watched) {
     return watched_event;
 }
 
-void EventEngine::skip(const Skip& skip) {
-    const std::uint64_t queue_shift = jobs_->skip(skip.cycles, skip.dispatches, skip.queued);
+void EventEngine::pass_cycles(const Skip& skip) {
+    jobs_->skip(skip.cycles, skip.dispatches, skip.queued);
     skipped_ += skip.cycles;
+}
+
+void EventEngine::move_cores(const Skip& skip) {
+    const std::uint64_t queue_shift = std::reduce(skip.dispatches.begin(), skip.dispatches.end()) *
+                                      jobs_->dispatcher().upcoming().first.instances;
     for (std::uint32_t core = 0; core < machine_.cores; ++core) {
         if (jobs_->jobs()[core].task == no_id) continue;
         const std::uint64_t shift =

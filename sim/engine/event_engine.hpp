@@ -32,7 +32,13 @@ public:
     /// Runs until at least so many more accesses have been granted, or the run is done. It gives true if it has
     /// stopped before that because the core `watched` entered a segment.
     bool simulate(std::uint64_t accesses, std::uint32_t watched = no_id);
-    void skip(const Skip& skip);
+    /// A skip is made in two parts. Its cycles may still be changed between them.
+    void move_cores(const Skip& skip);
+    void pass_cycles(const Skip& skip);
+    void skip(const Skip& skip) {
+        move_cores(skip);
+        pass_cycles(skip);
+    }
     /// The outcome of a run that is done.
     GraphOutcome finish() { return {jobs_->finish(), counts_}; }
 

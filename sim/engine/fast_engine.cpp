@@ -7,38 +7,50 @@ namespace spansim {
 namespace {
 
 /// No shorter run is sampled.
-constexpr std::uint64_t least_sampled_accesses = 4'000'000;
+constexpr std::uint64_t least_sampled_accesses = 4'000'000, least_sampled_offchip_accesses = 16'000'000;
 /// The shares of a run's accesses that may go to a first search for recurrence, and to all its samples. What those
 /// waste, if the run must be simulated whole after all, stays under a tenth.
-constexpr double recurrence_share = 0.01, sample_share = 0.06;
+constexpr double recurrence_share = 0.0075, sample_share = 0.07;
 constexpr std::uint64_t most_recurrence_accesses = 4'000'000;
 /// The search goes on for as long as it skips this many accesses for each one that it simulates.
 constexpr std::uint64_t recurrence_gain = 30;
 /// A longer run would take minutes to simulate whole, so its estimate stands even if its error is large.
-constexpr std::uint64_t most_unsampled_accesses = 20'000'000'000;
+constexpr std::uint64_t most_unsampled_accesses = 5'000'000'000;
 
-/// How far two samples of a run may be apart.
+/// Off chip, a longer sample is not taken twice. It has so many windows that they show its error by themselves.
+constexpr std::uint64_t most_repeated_accesses = 3'000'000;
+
+/// How far two samples of a run may be apart. Off chip, a step's own length is only a rough guide.
 struct Tolerance {
     double length, step, standard_error;
 };
-constexpr Tolerance on_chip_tolerance{0.008, 0.012, 0.005}, offchip_tolerance{0.02, 0.06, 0.012};
+constexpr Tolerance on_chip_tolerance{0.008, 0.012, 0.005}, offchip_tolerance{0.025, 0.5, 0.015};
 /// Shorter steps need not agree.
-constexpr double least_step_share = 0.008;
+constexpr double least_step_share = 0.009;
 
 double relative_difference(Cycles a, Cycles b) {
     return std::abs(as_real(a) - as_real(b)) / std::max(1.0, as_real(a));
 }
 
-bool samples_agree(const GraphOutcome& a, const GraphOutcome& b, const Tolerance& tolerance) {
-    const double length = as_real(a.timing.length);
-    for (std::size_t step = 0; step < a.timing.steps.size(); ++step) {
-        const Cycles first = a.timing.steps[step].length(), second = b.timing.steps[step].length();
-        if (as_real(std::max(first, second)) >= least_step_share * length &&
-            relative_difference(first, second) > tolerance.step)
-            return false;
+/// The steps that need more windows, by Topology::step_place. There are none if the samples agree.
+std::vector<std::uint32_t> doubted_steps(const Sample& a, const Sample& b, const Tolerance& tolerance) {
+    const GraphTiming &first = a.outcome.timing, &second = b.outcome.timing;
+    const double length = as_real(first.length);
+    const bool is_length_doubted = relative_difference(first.length, second.length) > tolerance.length ||
+                                   std::max(a.outcome.error, b.outcome.error) > tolerance.standard_error * length;
+    std::vector<std::uint32_t> doubted, all;
+    for (std::uint32_t step = 0; step < first.steps.size(); ++step) {
+        const double cycles = as_real(std::max(first.steps[step].length(), second.steps[step].length()));
+        const double difference =
+            std::abs(as_real(first.steps[step].length()) - as_real(second.steps[step].length()));
+        const double spread =
+            std::max(difference, 2 * std::sqrt(std::max(a.step_variances[step], b.step_variances[step])));
+        if ((cycles >= least_step_share * length && spread > tolerance.step * cycles) ||
+            (is_length_doubted && spread > tolerance.length * length / 4))
+            doubted.push_back(step);
+        all.push_back(step);
     }
-    return relative_difference(a.timing.length, b.timing.length) <= tolerance.length &&
-           std::max(a.error, b.error) <= tolerance.standard_error * length;
+    return is_length_doubted && doubted.empty() ? all : doubted;
 }
 
 /// The error that is reported, from two samples whose `error` is their standard error. Its last part stands for
@@ -46,14 +58,14 @@ bool samples_agree(const GraphOutcome& a, const GraphOutcome& b, const Tolerance
 double error_bound(const GraphOutcome& a, const GraphOutcome& b, bool offchip) {
     const double length = as_real(a.timing.length);
     return 2 * std::max(a.error, b.error) +
-           (relative_difference(a.timing.length, b.timing.length) + (offchip ? 0.01 : 0.002)) * length;
+           (relative_difference(a.timing.length, b.timing.length) + (offchip ? 0.015 : 0.004)) * length;
 }
 
 }  // namespace
 
 GraphOutcome GraphSimulator::run_fast(GraphId graph, LineStore* store, const ActivityObserver* observer) {
     const std::uint64_t total = accesses(graph);
-    if (total >= least_sampled_accesses) {
+    if (total >= (store != nullptr ? least_sampled_offchip_accesses : least_sampled_accesses)) {
         if (store == nullptr) {
             const std::uint64_t budget =
                 std::min(most_recurrence_accesses, nearest_count(recurrence_share * as_real(total)));
@@ -85,36 +97,44 @@ std::optional<GraphOutcome> GraphSimulator::run_with_recurrence(GraphId graph, L
 }
 
 /// Samples the run twice, the second time with other windows and with the cores disturbed. The first sample stands
-/// if the two agree. If they do not, it tries once more with more windows.
-std::optional<GraphSimulator::Sample> GraphSimulator::estimate(GraphId graph, const LineStore* store) {
+/// if the two agree. If they do not, it tries once more with more windows. A lone core has no pattern to fall into,
+/// so one sample does for it.
+std::optional<Sample> GraphSimulator::estimate(GraphId graph, const LineStore* store) {
     const std::uint64_t total = accesses(graph);
     std::uint64_t budget = nearest_count(sample_share * as_real(total));
     // Many cores that read the same words stay in step by themselves, and a disturbance would only break that up.
     const bool disturbs = !machine_.memory.multicast || machine_.cores <= 16;
     std::optional<Sample> doubtful;
-    for (const double density : {1.0, 6.0}) {
-        const auto seed = static_cast<std::uint64_t>(2 * density);
-        std::optional<Sample> first = sample(graph, store, {seed, density, false}, budget / 2);
+    SampleOptions options;
+    for (int attempt = 0; attempt < 2; ++attempt, options.seed += 2) {
+        // Off chip there is no recurrence to fall back on, so the first sample is worth finishing at any length.
+        std::optional<Sample> first = sample(graph, store, options,
+                                             store == nullptr ? budget / 2
+                                             : attempt == 0   ? never
+                                                              : budget);
         if (!first) break;
         budget -= std::min(budget, events_.accesses());
-        const std::optional<Sample> second = sample(graph, store, {seed + 1, density, disturbs}, budget);
-        if (!second) break;
-        budget -= std::min(budget, events_.accesses());
-
-        const bool agree = samples_agree(first->outcome, second->outcome,
-                                         store != nullptr ? offchip_tolerance : on_chip_tolerance);
-        first->outcome.error = error_bound(first->outcome, second->outcome, store != nullptr);
-        if (agree) return first;
+        std::optional<Sample> second;
+        if (machine_.cores > 1 &&
+            (store == nullptr || events_.accesses() < std::min(budget, most_repeated_accesses))) {
+            second = sample(graph, store, {options.seed + 1, options.doubted_steps, disturbs}, budget);
+            if (!second && store == nullptr) break;
+            budget -= std::min(budget, events_.accesses());
+        }
+        const Sample& other = second ? *second : *first;
+        options.doubted_steps =
+            doubted_steps(*first, other, store != nullptr ? offchip_tolerance : on_chip_tolerance);
+        first->outcome.error = error_bound(first->outcome, other.outcome, store != nullptr);
+        if (options.doubted_steps.empty()) return first;
         doubtful = std::move(first);
     }
     return total > most_unsampled_accesses ? doubtful : std::nullopt;
 }
 
-/// Gives nothing if the budget of accesses runs out. The outcome's `error` is its standard error.
-std::optional<GraphSimulator::Sample> GraphSimulator::sample(GraphId graph, const LineStore* store,
-                                                             const SampleOptions& options, std::uint64_t budget,
-                                                             const ActivityObserver* observer) {
-    Sample sample{options, {}, store != nullptr ? std::optional(*store) : std::nullopt};
+/// Gives nothing if the budget of accesses runs out.
+std::optional<Sample> GraphSimulator::sample(GraphId graph, const LineStore* store, const SampleOptions& options,
+                                             std::uint64_t budget, const ActivityObserver* observer) {
+    Sample sample{options, {}, {}, store != nullptr ? std::optional(*store) : std::nullopt};
     std::optional<StoreWarmer> warmer;
     if (sample.store) warmer.emplace(traces_, topology(graph), *sample.store);
     events_.start(graphs_[graph], sample.store ? &*sample.store : nullptr, observer, nullptr);
@@ -123,6 +143,7 @@ std::optional<GraphSimulator::Sample> GraphSimulator::sample(GraphId graph, cons
     sample.outcome = events_.finish();
     sample.outcome.estimated = true;
     sample.outcome.error = sampler.standard_error();
+    sample.step_variances = sampler.step_variances();
     return sample;
 }
 

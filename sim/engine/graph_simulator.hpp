@@ -6,6 +6,14 @@
 
 namespace spansim {
 
+/// A run that the sampler took to its end. The outcome's `error` is at first its standard error.
+struct Sample {
+    SampleOptions options;
+    GraphOutcome outcome;
+    std::vector<double> step_variances = {};
+    std::optional<LineStore> store = {};
+};
+
 /// Times single runs of a recording's graphs on one machine, access by access, with the chosen engine.
 class GraphSimulator {
 public:
@@ -27,13 +35,6 @@ public:
     void warm(GraphId graph, LineStore& store);
 
 private:
-    /// A run that the sampler took to its end.
-    struct Sample {
-        SampleOptions options;
-        GraphOutcome outcome;
-        std::optional<LineStore> store;
-    };
-
     GraphOutcome run_exact(GraphId graph, LineStore* store, const ActivityObserver* observer);
     GraphOutcome run_fast(GraphId graph, LineStore* store, const ActivityObserver* observer);
     std::optional<GraphOutcome> run_with_recurrence(GraphId graph, LineStore* store,

@@ -51,12 +51,9 @@ void JobTable::complete(std::uint32_t core) {
     dispatcher_.complete(task, {core, 1});
 }
 
-std::uint64_t JobTable::skip(Cycles cycles, std::span<const std::uint64_t> dispatches, Cycles queued) {
+void JobTable::skip(Cycles cycles, std::span<const std::uint64_t> dispatches, Cycles queued) {
     const std::uint64_t skipped = std::reduce(dispatches.begin(), dispatches.end());
-    if (skipped == 0) {
-        advance(checked_add(now(), cycles));
-        return 0;
-    }
+    if (skipped == 0) return advance(checked_add(now(), cycles));
     const Dispatch first = dispatcher_.upcoming().first;
     std::uint64_t cores = jobs_.size() - busy_cores_;
     for (std::uint32_t core = 0; core < jobs_.size(); ++core) {
@@ -76,7 +73,6 @@ std::uint64_t JobTable::skip(Cycles cycles, std::span<const std::uint64_t> dispa
     step_of(first.task).stalls += lost - queued;
     tasks_[first.task].ended += instances;
     dispatcher_.skip_cycles({cycles, skipped, 0, queued, 0});
-    return instances;
 }
 
 bool JobTable::shift_job(std::uint32_t core, std::uint64_t instances) {

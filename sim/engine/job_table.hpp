@@ -55,8 +55,8 @@ public:
 
     /// Lets `cycles` pass, in which each busy core runs as many further jobs from the head of the queue as
     /// `dispatches` gives it, and otherwise goes on with its own. Those cores and the free ones spend `queued`
-    /// core-cycles waiting for the rate. Gives the number of instances that were skipped.
-    std::uint64_t skip(Cycles cycles, std::span<const std::uint64_t> dispatches, Cycles queued);
+    /// core-cycles waiting for the rate.
+    void skip(Cycles cycles, std::span<const std::uint64_t> dispatches, Cycles queued);
     /// Swaps a core's job for the one that lies so many instances later, if the two are alike. Gives whether it
     /// did.
     bool shift_job(std::uint32_t core, std::uint64_t instances);

@@ -118,7 +118,8 @@ private:
             const Job& job = jobs_.jobs()[*id];
             SteppedCore& core = cores_[*id];
             core.instances = {jobs_.graph().topology(), job};
-            if (memory_->looks_ahead()) memory_->preview(*id, core.preview.emplace(source_, *id, core.instances));
+            if (memory_->looks_ahead())
+                memory_->preview(*id, core.preview.emplace(source_, *id, core.instances), false);
             start_instance(core, job.start);
             any = true;
         }

@@ -38,15 +38,15 @@ struct RunKind {
     double variance() const { return simulated < 2 ? 0 : squared_changes / as_real(2 * (simulated - 1)); }
 };
 
-/// The largest relative change between two runs in their length, or in that of a step that matters.
-double largest_change(const GraphTiming& a, const GraphTiming& b) {
+/// The largest relative change between two runs in their length, or in that of a step that matters, weighted.
+double largest_change(const GraphTiming& a, const GraphTiming& b, double step_weight) {
     const auto change = [](Cycles x, Cycles y) {
         return std::abs(as_real(x) - as_real(y)) / std::max(1.0, as_real(x));
     };
     double largest = change(a.length, b.length);
     for (std::size_t step = 0; step < a.steps.size(); ++step)
         if (a.steps[step].length() >= a.length / 128)
-            largest = std::max(largest, change(a.steps[step].length(), b.steps[step].length()) / 2);
+            largest = std::max(largest, change(a.steps[step].length(), b.steps[step].length()) * step_weight);
     return largest;
 }
 
@@ -160,7 +160,7 @@ private:
 
     void learn(RunKind& kind, GraphId graph) {
         if (kind.simulated != 0) {
-            const double change = largest_change(kind.latest.timing, latest_.timing);
+            const double change = largest_change(kind.latest.timing, latest_.timing, store_ ? 0.1 : 0.7);
             kind.squared_changes += change * change;
         }
         ++kind.simulated;
@@ -173,12 +173,13 @@ private:
         // The two samples behind an estimate already show how much runs of one graph vary. Runs whose addresses
         // differ may also drift, so some are taken from all along the sequence.
         const bool is_one_graph = kind.graph != no_id;
-        const std::uint64_t least_simulated = !is_one_graph ? 3 : latest_.estimated ? 1 : 2;
+        const std::uint64_t least_simulated = !is_one_graph ? (store_ ? 2 : 6) : latest_.estimated ? 1 : 2;
         if (kind.simulated < least_simulated ||
             as_real(kind.runs) * as_real(simulator_.accesses(graph)) < least_sampled_run_accesses)
             return;
         const double runs = as_real(kind.runs);
-        const double spread = is_one_graph ? runs : std::min(runs / 4, 8 * as_real(kind.seen));
+        const double spread =
+            is_one_graph ? runs : (store_ ? runs / 2 : std::min(runs / 8, 8 * as_real(kind.seen)));
         kind.may_stand_for = nearest_count(
             std::min(spread, aimed_run_error * aimed_run_error * runs / std::max(1e-12, kind.variance())));
     }

@@ -1,14 +1,15 @@
 #pragma once
 
 #include "isa/support/random.hpp"
-#include "sim/engine/skip_planner.hpp"
+#include "sim/engine/miss_costs.hpp"
+#include "sim/engine/window_meter.hpp"
 
 namespace spansim {
 
 struct SampleOptions {
     std::uint64_t seed = 1;
-    /// The number of windows is about proportional to this.
-    double density = 1;
+    /// Steps that get more windows, by Topology::step_place.
+    std::vector<std::uint32_t> doubted_steps = {};
     /// Holds each core back by a few cycles at each skip. If the cores can lock into several patterns, that brings
     /// out the others.
     bool disturbs = false;
@@ -27,43 +28,63 @@ public:
     /// That of the run's length, in cycles.
     double standard_error() const { return std::sqrt(variance_); }
 
+    /// By Topology::step_place, the variance of each step's length.
+    const std::vector<double>& step_variances() const { return step_variances_; }
+
 private:
+    /// What has been skipped since the latest window.
+    struct Skipped {
+        double work = 0, cycles = 0;
+        double ideal_cycles = 0;           ///< what it would have been charged at a cost of 1
+        std::optional<double> misses = 0;  ///< if warming could count them all
+    };
+
     /// What is known about the stretch of the run in which the same tasks run.
     struct Phase {
         std::uint64_t number = 0;
         double window_scale = 1;
         int windows_at_scale = 0;
-        bool has_skipped = false;
-        std::uint32_t busy_cores = 0, most_busy_cores = 0;
+        bool has_skipped = false, has_later_traffic = false;
+        std::uint32_t most_busy_cores = 0;
         double work_done = 0;
-        /// Of the latest window: a core's cycles for each unit of work. Then the work and the cycles skipped after
-        /// it.
-        double cost = 0, skipped_work = 0, skipped_cycles = 0;
+        double previous_cost = 1;  ///< of the window before, even if it was passed over
+        std::optional<Window> latest = {};
+        Skipped skipped = {};
         /// The relative variance of a window's cost is the first of these over the second.
         double weighted_variance = 0, weight = 0;
-        /// The cycles by which the earlier skips turned out too short.
-        double correction = 0;
+        double correction = 0;  ///< the cycles by which the earlier skips turned out too short
+        /// The costs of the windows before the first skip, and of the first few after it.
+        std::vector<double> costs_before = {}, costs_after = {};
+        double all_skipped_cycles = 0;
+        MissCosts misses = {};
+        MemoryCounts offchip = {};  ///< summed over its windows
+
+        double variance() const { return weight == 0 ? 0 : weighted_variance / weight; }
     };
 
-    std::optional<Window> measure();
-    void simulate_half_window();
+    bool is_passing_transient(const Window& window, std::uint64_t unit);
     double allowed_work(const Window& window);
+    double cost_for(const Window& window, std::optional<double> misses, double work) const;
+    void add_variance(double cycles, double relative);
     void count_unchecked_skip();
+    void end_phase();
     void learn(const Window& window);
-    void skip(const Window& window, double work);
+    void skip(const Window& window, double work, std::uint64_t largest_unit);
     void apply(const Window& window, PlannedSkip& planned);
-    void warm(const PlannedSkip& planned);
-    double task_work(TaskId task) const;
+    void add_traffic(const MemoryCounts& pattern, double misses, double stalls, Cycles cycles);
+    std::optional<double> warm(const PlannedSkip& planned);
 
     EventEngine& engine_;
     StoreWarmer* warmer_;
     SampleOptions options_;
     Random random_;
     SkipPlanner planner_;
+    WindowMeter meter_;
     double graph_work_ = 0;
     Phase phase_;
-    bool must_settle_ = true;
+
     double variance_ = 0;
+    std::vector<double> step_variances_;
 };
 
 }  // namespace spansim

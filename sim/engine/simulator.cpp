@@ -1,5 +1,8 @@
 #include "sim/simulator.hpp"
 
+#include <tbb/parallel_invoke.h>
+#include <tbb/task_arena.h>
+
 #include <numeric>
 
 #include "sim/core/counts_only.hpp"
@@ -107,8 +110,14 @@ struct Simulator::State {
 
     void prepare(const Machine& machine);
     void total_work();
-    const RunTotals& time_one_core(const Machine& machine);
+    void time_one_core(const Machine& machine);
     RunTotals time_runs(const Machine& machine, Engine with);
+
+    /// The machine as memory sees it. Vector registers are nothing to memory if no access uses them.
+    Machine as_simulated(Machine machine) const {
+        if (!has_vector_accesses) machine.core.simd = 0;
+        return machine;
+    }
 
     /// Only kernels have addresses.
     bool is_offchip(const Machine& machine) const {
@@ -131,6 +140,7 @@ struct Simulator::State {
 
     // These hold for any number of cores, and are kept for as long as the settings behind them stay the same.
     std::optional<PricedRecording> priced;
+    bool has_vector_accesses = false;
     Result common;
     std::optional<Policy> ranked_for;
     std::vector<PricedGraph> graphs;
@@ -152,8 +162,10 @@ void Simulator::State::prepare(const Machine& machine) {
     const bool is_priced = ranked_for && priced->settings() == machine.core;
     if (is_priced && ranked_for == machine.scheduler.policy) return;
     ranked_for.reset();
+    one_core_machine.reset();
     if (!is_priced) {
         priced.emplace(recording, machine.core);
+        has_vector_accesses = priced->has_vector_accesses();
         total_work();
     }
     graphs.clear();
@@ -213,16 +225,15 @@ RunTotals Simulator::State::time_runs(const Machine& machine, Engine with) {
 }
 
 /// One core never idles, so only the scheduler and memory add to its work. Where neither can, nothing is timed.
-const RunTotals& Simulator::State::time_one_core(const Machine& machine) {
+void Simulator::State::time_one_core(const Machine& machine) {
     const Machine one = one_core_of(machine, is_offchip(machine));
     const auto timed_settings = [](const Machine& m) { return std::tie(m.core, m.scheduler, m.memory, m.offchip); };
-    if (one_core_machine && timed_settings(*one_core_machine) == timed_settings(one)) return one_core_totals;
+    if (one_core_machine && timed_settings(*one_core_machine) == timed_settings(one)) return;
     const SchedulerSettings& scheduler = one.scheduler;
     const bool has_overhead =
         scheduler.latency != 0 || scheduler.rate.dispatches != 0 || scheduler.barrier != 0 || needs_addresses(one);
     one_core_totals = has_overhead ? time_runs(one, engine) : RunTotals(recording.steps.size());
     one_core_machine = one;
-    return one_core_totals;
 }
 
 Simulator::Simulator(const Recording& recording, Engine engine)
@@ -238,9 +249,21 @@ Result Simulator::time(const Machine& machine) {
     result.footprint = footprint(state.recording.arrays, machine.memory.padding);
     result.uses_offchip = state.is_offchip(machine);
 
-    const RunTotals& one_core = state.time_one_core(machine);
-    const RunTotals totals =
-        machine.cores == 1 && result.uses_offchip ? one_core : state.time_runs(machine, state.engine);
+    const Machine simulated = state.as_simulated(machine);
+    RunTotals totals(0);
+    const auto time_one_core = [&] { state.time_one_core(simulated); };
+    const auto time_all_cores = [&] { totals = state.time_runs(simulated, state.engine); };
+    if (!result.uses_offchip) {
+        time_one_core();
+        time_all_cores();
+    } else if (machine.cores == 1) {
+        time_one_core();
+        totals = state.one_core_totals;
+    } else {
+        state.priced->programs();  // The two threads only read them.
+        tbb::this_task_arena::isolate([&] { tbb::parallel_invoke(time_all_cores, time_one_core); });
+    }
+    const RunTotals& one_core = state.one_core_totals;
     result.tp = totals.tp;
     checked_multiply(result.tp, machine.cores);  // The cycle account adds up to this.
     for (StepId id = 0; id < result.steps.size(); ++id) {
@@ -267,13 +290,14 @@ Result Simulator::time(const Machine& machine) {
 Cycles Simulator::observe(const Machine& machine, GraphId graph, const ActivityObserver& observer) {
     State& state = *state_;
     state.prepare(machine);
-    if (!state.needs_accesses(machine, state.engine))
+    const Machine simulated = state.as_simulated(machine);
+    if (!state.needs_accesses(simulated, state.engine))
         return state.bulk
             .run(state.graphs[graph], state.graphs[graph].durations(), machine.scheduler, machine.cores, &observer)
             .length;
     std::optional<LineStore> store;
     if (state.is_offchip(machine)) store.emplace(machine.memory);
-    GraphSimulator simulator(state.recording, *state.priced, state.graphs, machine, state.engine);
+    GraphSimulator simulator(state.recording, *state.priced, state.graphs, simulated, state.engine);
     return simulator.run(graph, store ? &*store : nullptr, &observer).timing.length;
 }
 

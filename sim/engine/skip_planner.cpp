@@ -14,7 +14,9 @@ std::uint64_t largest_that_fits(std::uint64_t most, const Fits& fits) {
 
 }  // namespace
 
-std::optional<PlannedSkip> SkipPlanner::plan(const Window& window, double cycles) {
+std::optional<PlannedSkip> SkipPlanner::plan(const Window& window, double cycles, std::uint64_t largest_unit) {
+    largest_unit_ = largest_unit;
+    cycles = std::min(cycles, as_real(engine_.jobs().dispatcher().next_release() - engine_.jobs().now() - 1));
     if (auto rounds = plan_rounds(window, cycles)) return rounds;
     return plan_within_jobs(window, cycles);
 }
@@ -32,7 +34,10 @@ std::optional<PlannedSkip> SkipPlanner::plan_rounds(const Window& window, double
     for (std::uint32_t core = 0; core < machine.cores; ++core)
         if (const TaskId task = jobs.jobs()[core].task; task != no_id)
             (task == head.task ? rotating : others).push_back(core);
-    if (rotating.empty()) return std::nullopt;
+    const auto is_too_long = [&](std::uint32_t core) {
+        return engine_.cores().status(core).cursor.instance().trace().accesses > largest_unit_;
+    };
+    if (std::ranges::all_of(rotating, is_too_long)) return std::nullopt;
     for (const std::uint32_t core : others) cycles = std::min(cycles, room_of(core, window));
 
     const Durations& durations = jobs.graph().durations();
@@ -68,7 +73,7 @@ std::optional<PlannedSkip> SkipPlanner::plan_rounds(const Window& window, double
         planned.skip.queued = nearest_count(planned.cycles * as_real(available) - occupied_cycles(rounds));
     for (const std::uint32_t core : rotating) planned.skip.dispatches[core] = rounds;
     planned.works.push_back(
-        {head.task, head.first_instance - std::min(head.first_instance, round), rounds * round});
+        {head.task, head.first_instance - std::min(head.first_instance, round), rounds * round, {}, round});
     for (const std::uint32_t core : others) {
         const double work = planned.cycles * window.core_paces[core];
         move_within_job(core, unit_for(core, work), work, planned);
@@ -106,18 +111,20 @@ std::vector<SkipPlanner::Unit> SkipPlanner::units_of(std::uint32_t core) const {
     const EventCores::Status status = engine_.cores().status(core);
     std::vector<Unit> units;
     if (!status.access || job.start > engine_.jobs().now()) return units;
-    if (const std::uint64_t left = status.cursor.instances_left(); left > 1) {
+    const TraceCursor& cursor = status.cursor.instance();
+    if (const std::uint64_t left = status.cursor.instances_left();
+        left > 1 && cursor.trace().accesses <= largest_unit_) {
         const std::uint64_t next = status.cursor.next_instance();
         const std::size_t range = engine_.jobs().graph().topology().range_of(job.task, next);
         const Cycles work = engine_.jobs().graph().durations().of(job.task, range, next, left - 1);
         if (work != 0) units.push_back({as_real(work) / as_real(left - 1), left - 1, std::nullopt});
     }
-    const TraceCursor& cursor = status.cursor.instance();
     const double access_work = instance_work(engine_, core) / as_real(cursor.trace().accesses);
     for (const std::size_t place : cursor.enclosing_repeats()) {
         const TraceItem& repeat = cursor.trace().items[place];
         const std::uint64_t left = repeat.passes - 1 - cursor.variables()[repeat.variable];
-        if (left != 0) units.push_back({access_work * as_real(repeat.accesses), left, place});
+        if (left != 0 && repeat.accesses <= largest_unit_)
+            units.push_back({access_work * as_real(repeat.accesses), left, place});
     }
     return units;
 }
@@ -141,6 +148,7 @@ void SkipPlanner::move_within_job(std::uint32_t core, const Unit& unit, double w
     const EventCores::Status status = engine_.cores().status(core);
     const TraceCursor& cursor = status.cursor.instance();
     double& owed = owed_[core] += work;
+    planned.least_cycles = std::max(planned.least_cycles, nearest_count(work));
     if (unit.repeat) {
         const TraceItem& repeat = cursor.trace().items[*unit.repeat];
         const std::uint64_t passes = std::min(unit.left, nearest_count(owed / unit.work));

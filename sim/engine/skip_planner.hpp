@@ -8,7 +8,7 @@ namespace spansim {
 struct PlannedSkip {
     Skip skip;
     double cycles = 0;        ///< what its work takes at the window's paces
-    Cycles least_cycles = 0;  ///< what it takes on ideal memory, if jobs are skipped
+    Cycles least_cycles = 0;  ///< what it takes on ideal memory
     double longest_unit = 0;  ///< the cycles of the longest round, instance or pass that it counts in
     std::vector<SkippedWork> works;
 };
@@ -21,8 +21,9 @@ public:
     /// The engine must outlive it.
     explicit SkipPlanner(const EventEngine& engine) : engine_(engine), owed_(engine.machine().cores) {}
 
-    /// A skip of at most `cycles` in the largest units that fit, if there is one.
-    std::optional<PlannedSkip> plan(const Window& window, double cycles);
+    /// A skip of at most `cycles` in the largest units that fit, if there is one. No instance or pass that it skips
+    /// has more than `largest_unit` accesses.
+    std::optional<PlannedSkip> plan(const Window& window, double cycles, std::uint64_t largest_unit);
     /// Forgets what the cores are owed, which is right once other tasks run.
     void restart() { std::fill(owed_.begin(), owed_.end(), 0); }
 
@@ -42,7 +43,8 @@ private:
     void move_within_job(std::uint32_t core, const Unit& unit, double work, PlannedSkip& planned);
 
     const EventEngine& engine_;
-    std::vector<double> owed_;  ///< by core, the work that earlier skips rounded away
+    std::uint64_t largest_unit_ = 0;  ///< of the skip that is being planned
+    std::vector<double> owed_;        ///< by core, the work that earlier skips rounded away
 };
 
 }  // namespace spansim

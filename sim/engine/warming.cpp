@@ -5,17 +5,18 @@
 namespace spansim {
 namespace {
 
-/// Work that uses this many times the store's lines leaves nothing of what came before it.
-constexpr double stores_filled = 3;
-/// Work is warmed in up to this many parts, so that its arrays age together.
-constexpr double most_parts = 6;
+/// Work is warmed in parts that each use at most this share of the store, so that no part misses twice on one line.
+constexpr double part_share = 0.85;
+/// Only the last parts are warmed. The first of them fill the store, and the others show how often the rest missed.
+constexpr int filling_parts = 2, counted_parts = 2;
+constexpr std::uint64_t least_followed = 1 << 15;
 /// Instances whose paths change more often than this are followed one by one.
 constexpr std::size_t most_ranges = 64;
 
 /// The units of `work` between two fractions of it.
 SkippedWork part_of(SkippedWork work, double from, double to) {
     const auto units = [&](double fraction) {
-        return static_cast<std::uint64_t>(fraction * static_cast<double>(work.count));
+        return static_cast<std::uint64_t>(fraction * static_cast<double>(work.rounds()) + 1e-6) * work.round;
     };
     const std::uint64_t first = units(from), end = to >= 1 ? work.count : units(to);
     (work.passes ? work.passes->first : work.instance) += first;
@@ -38,35 +39,61 @@ bool StoreWarmer::is_affine(const SkippedWork& work) {
            topology_.range_of(work.task, last) - topology_.range_of(work.task, work.instance) < most_ranges;
 }
 
-void StoreWarmer::warm(std::span<const SkippedWork> works) {
+std::optional<double> StoreWarmer::warm(std::span<const SkippedWork> works) {
     std::vector<SkippedWork> affine, irregular;
-    double longest = 0;
-    for (const SkippedWork& work : works) {
-        if (work.count == 0) continue;
-        (is_affine(work) ? affine : irregular).push_back(work);
-        longest = std::max(longest, static_cast<double>(work.count));
-    }
+    for (const SkippedWork& work : works)
+        if (work.count != 0) (is_affine(work) ? affine : irregular).push_back(work);
+    const std::optional<double> misses = warm_affine(affine);
 
-    const auto capacity = static_cast<double>(store_.capacity());
-    double from = 0;
-    std::vector<AddressBox> boxes = boxes_of(affine, from, 1);
-    while (lines_in(boxes) > 2 * stores_filled * capacity && (1 - from) * longest > 1)
-        boxes = boxes_of(affine, from = (1 + from) / 2, 1);
-    const auto parts = static_cast<int>(std::clamp(2 * lines_in(boxes) / capacity, 1.0, most_parts));
-    for (int part = 0; part < parts; ++part) {
-        if (parts > 1)
-            boxes = boxes_of(affine, from + (1 - from) * part / parts,
-                             part + 1 == parts ? 1 : from + (1 - from) * (part + 1) / parts);
-        // The smallest boxes are the most used, so they go last.
-        std::ranges::stable_sort(boxes, std::greater{}, [&](const AddressBox& box) { return lines_in({&box, 1}); });
-        for (const AddressBox& box : boxes) touch(box);
-    }
-
-    // Most accesses use only a word of a line.
-    const std::uint64_t accesses =
+    // It takes about this many accesses to fill the store, since most use only a word of a line. Following more
+    // than a small share of the work would cost as much as simulating it.
+    const std::uint64_t filling =
         store_.capacity() * std::max<std::uint64_t>(4, store_.line_bytes().value() / sizeof(Word));
-    for (const SkippedWork& work : irregular)
-        follow_end(work, divide_up<std::uint64_t>(accesses, irregular.size()));
+    for (const SkippedWork& work : irregular) {
+        const AccessTrace& trace = *traces_.trace(instance_of(work.task, work.instance).profile);
+        const std::uint64_t unit = work.passes ? trace.items[work.passes->repeat].accesses : trace.accesses;
+        const std::uint64_t affordable = std::max(least_followed / irregular.size(), unit * work.count / 16);
+        follow_end(work, std::min(filling / irregular.size(), affordable) + 1);
+    }
+    return irregular.empty() ? misses : std::nullopt;
+}
+
+std::optional<double> StoreWarmer::warm_affine(std::span<const SkippedWork> works) {
+    if (works.empty()) return 0;
+    const auto longest = static_cast<double>(std::ranges::max(works, {}, &SkippedWork::rounds).rounds());
+    const auto fits = [&](double parts) {
+        return lines_in(boxes_of(works, 1 - 1 / parts, 1)) <= part_share * static_cast<double>(store_.capacity());
+    };
+    double parts = 1;
+    // Parts of whole rounds are equal in size.
+    while (parts < longest && !fits(parts)) parts = longest / std::max(1.0, std::floor(longest / parts / 2));
+    const bool can_count = parts < longest || fits(parts);
+
+    const int warmed = std::min(static_cast<int>(std::min(std::ceil(parts), 8.0)),
+                                can_count ? filling_parts + counted_parts : filling_parts);
+    const bool is_whole = warmed >= parts;
+    std::uint64_t misses_before = 0;
+    for (int left = warmed; left > 0; --left) {
+        if (left == (is_whole ? warmed : counted_parts)) misses_before = misses_;
+        touch_part(works, std::max(0.0, 1 - left / parts), 1 - (left - 1) / parts);
+    }
+    if (!can_count) return std::nullopt;
+    return static_cast<double>(misses_ - misses_before) * (is_whole ? 1 : parts / counted_parts);
+}
+
+/// Arrays that are streamed side by side age together. So a part goes in slices, unless each would use most lines
+/// again.
+void StoreWarmer::touch_part(std::span<const SkippedWork> works, double from, double to) {
+    constexpr int slices = 8;
+    const double slice = (to - from) / slices;
+    const std::vector<AddressBox> whole = boxes_of(works, from, to);
+    if (slices * lines_in(boxes_of(works, to - slice, to)) > 1.5 * lines_in(whole)) {
+        for (const AddressBox& box : whole) touch(box);
+        return;
+    }
+    for (int i = slices; i > 0; --i)
+        for (const AddressBox& box : boxes_of(works, i == slices ? from : to - i * slice, to - (i - 1) * slice))
+            touch(box);
 }
 
 void StoreWarmer::warm_graph() {
@@ -94,8 +121,9 @@ std::vector<AddressBox> StoreWarmer::boxes_of(std::span<const SkippedWork> works
             first += alike;
         }
     }
-    std::sort(boxes.begin(), boxes.end());
-    boxes.erase(std::unique(boxes.begin(), boxes.end()), boxes.end());
+    footprints_.merge(boxes);
+    // The smallest boxes tend to be the most used, so they go last.
+    std::ranges::stable_sort(boxes, std::greater{}, [&](const AddressBox& box) { return lines_in({&box, 1}); });
     return boxes;
 }
 
@@ -105,9 +133,9 @@ double StoreWarmer::lines_in(std::span<const AddressBox> boxes) const {
     return lines;
 }
 
-/// Only the end of a box that would fill the store several times is used.
+/// Only the end of a box that would fill the store more than twice is used.
 void StoreWarmer::touch(AddressBox box) {
-    const double kept = stores_filled * static_cast<double>(store_.capacity()) / lines_in({&box, 1});
+    const double kept = 2 * static_cast<double>(store_.capacity()) / lines_in({&box, 1});
     if (kept < 1) {
         const std::uint64_t stride = box.axes.empty() ? 1 : box.axes.back().stride;
         std::uint64_t& count = box.axes.empty() ? box.bytes : box.axes.back().count;
@@ -126,7 +154,7 @@ void StoreWarmer::touch(const AddressBox& box, std::uint64_t first, std::size_t 
     }
     const std::uint64_t last = store_.line_bytes().quotient(first + box.bytes - 1);
     for (std::uint64_t line = store_.line_bytes().quotient(first); line <= last; ++line)
-        store_.touch(line, box.array, box.writes);
+        misses_ += store_.touch(line, box.array, box.writes) ? 1 : 0;
 }
 
 void StoreWarmer::warm_recent(const Instance& instance, std::uint64_t position) {
@@ -166,7 +194,8 @@ void StoreWarmer::follow(std::uint64_t from, std::uint64_t to) {
         for (std::uint64_t position = std::max(from, start); position < std::min(to, start + segment->accesses);
              ++position) {
             const Request request = request_of(segment->traced[position - start], cursor_.bases(), 0);
-            store_.touch(store_.line_bytes().quotient(request.address), request.array, request.writes);
+            misses_ +=
+                store_.touch(store_.line_bytes().quotient(request.address), request.array, request.writes) ? 1 : 0;
         }
     }
 }

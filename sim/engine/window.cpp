@@ -71,7 +71,10 @@ Window::Window(const EventEngine& engine, const Reading& start, const Reading& m
             spread += lead(core, start, end) * lead(core, start, end);
         }
         const double noise = least_lead * task_pace * cycles;
-        const double trust = agreement > noise * noise * as_real(cores.size()) ? agreement / spread : 0;
+        // Off chip, the cores that lead wait for the misses and the others catch up, so no lead lasts.
+        const bool leads_last = offchip.offchip_by_core.empty();
+        const double trust =
+            leads_last && agreement > noise * noise * as_real(cores.size()) ? agreement / spread : 0;
         for (const std::uint32_t core : cores) {
             const double own = lead(core, start, end) / std::max(1.0, (end.cores[core] - start.cores[core]).taken);
             core_paces[core] = std::clamp(task_pace + trust * own, task_pace / 16, 1.0);

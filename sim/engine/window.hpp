@@ -17,6 +17,12 @@ inline std::uint64_t nearest_count(double amount) {
     return amount <= 0 ? 0 : static_cast<std::uint64_t>(std::round(amount));
 }
 
+inline double total_of(std::span<const OffchipCounts> counts, std::uint64_t OffchipCounts::*field) {
+    double total = 0;
+    for (const OffchipCounts& item : counts) total += as_real(item.*field);
+    return total;
+}
+
 /// What a core has done in simulated cycles.
 struct CoreProgress {
     double work = 0;
@@ -48,6 +54,10 @@ struct Window {
     bool is_usable() const;
     double pace(TaskId task) const { return std::min(1.0, tasks.at(task).work / tasks.at(task).taken); }
 
+    /// A core's cycles for each unit of work, and the misses for each.
+    double cost() const { return taken / work; }
+    double traffic() const { return total_of(offchip.offchip_by_core, &OffchipCounts::misses) / work; }
+
     double cycles = 0;
     double work = 0, taken = 0;    ///< of all cores
     std::uint32_t busy_cores = 0;  ///< at its end
@@ -55,6 +65,13 @@ struct Window {
     std::vector<double> core_paces;
     MemoryCounts offchip;
 };
+
+/// The work of all of a task's instances.
+inline double task_work(const PricedGraph& graph, TaskId task) {
+    const std::uint64_t instances = graph.topology().instances(task);
+    return instances == 0 ? 0
+                          : as_real(graph.durations().of(task, graph.topology().first_range(task), 0, instances));
+}
 
 /// The work of the instance that a busy core is running.
 double instance_work(const EventEngine& engine, std::uint32_t core);

@@ -1,6 +1,7 @@
 #include "sim/memory/line_store.hpp"
 
 #include <fmt/format.h>
+#include <boost/sort/spreadsort/integer_sort.hpp>
 
 #include <algorithm>
 #include <utility>
@@ -51,11 +52,13 @@ LineStore::Replacement LineStore::insert(std::uint64_t number, ArrayId array) {
     return {line, written_back};
 }
 
-void LineStore::touch(std::uint64_t number, ArrayId array, bool writes) {
+bool LineStore::touch(std::uint64_t number, ArrayId array, bool writes) {
     Line* line = find(number);
-    if (line == nullptr) line = &insert(number, array).line;
+    const bool misses = line == nullptr;
+    if (misses) line = &insert(number, array).line;
     line->last_use = next_use();
     line->written = line->written || writes;
+    return misses;
 }
 
 void LineStore::remove(std::uint32_t place) {
@@ -69,26 +72,28 @@ std::vector<LineStore::Candidate> LineStore::candidates_in(std::uint64_t set) co
     std::vector<Candidate> candidates;
     candidates.reserve(ways_);
     for (auto place = static_cast<std::uint32_t>(set * ways_); place < (set + 1) * ways_; ++place)
-        candidates.push_back({lines_[place].last_use, lines_[place].number, place});
+        candidates.push_back({age_of(lines_[place]), place});
+    boost::sort::spreadsort::integer_sort(
+        candidates.begin(), candidates.end(),
+        [](const Candidate& candidate, unsigned shift) { return ~candidate.age >> shift; },
+        [](const Candidate& a, const Candidate& b) { return a.age > b.age; });
     return candidates;
 }
 
 std::uint32_t LineStore::least_recently_used(std::uint64_t set) {
     if (oldest_.empty()) {
         const auto first = lines_.begin() + static_cast<std::ptrdiff_t>(set * ways_);
-        const auto age = [](const Line& line) { return __uint128_t{line.last_use} << 64 | line.number; };
+
         return static_cast<std::uint32_t>(
-            std::ranges::min_element(first, first + static_cast<std::ptrdiff_t>(ways_), {}, age) - lines_.begin());
+            std::ranges::min_element(first, first + static_cast<std::ptrdiff_t>(ways_), {}, age_of) -
+            lines_.begin());
     }
     std::vector<Candidate>& oldest = oldest_[set];
     while (true) {
-        if (oldest.empty()) {
-            oldest = candidates_in(set);
-            std::ranges::sort(oldest, std::greater{});
-        }
+        if (oldest.empty()) oldest = candidates_in(set);
         const Candidate candidate = oldest.back();
         oldest.pop_back();
-        if (lines_[candidate.place].last_use == candidate.last_use) return candidate.place;
+        if (age_of(lines_[candidate.place]) == candidate.age) return candidate.place;
     }
 }
 
@@ -98,7 +103,7 @@ void LineStore::drop(std::uint64_t address, std::uint64_t bytes) {
     const auto drop_line = [&](const Line& line) {
         const auto place = static_cast<std::uint32_t>(&line - lines_.data());
         remove(place);
-        if (!oldest_.empty()) oldest_[place / ways_].push_back({0, line.number, place});
+        if (!oldest_.empty()) oldest_[place / ways_].push_back({age_of(line), place});
     };
     if (last - first < lines_.size()) {
         for (std::uint64_t number = first; number <= last; ++number)
@@ -113,9 +118,7 @@ std::vector<std::uint64_t> LineStore::contents() const {
     std::vector<std::uint64_t> words;
     words.reserve(2 * lines_.size());
     for (std::uint64_t set = 0; set < sets_.value(); ++set) {
-        std::vector<Candidate> by_age = candidates_in(set);
-        std::ranges::sort(by_age);
-        for (const Candidate& candidate : by_age) {
+        for (const Candidate& candidate : candidates_in(set)) {
             const Line& line = lines_[candidate.place];
             words.insert(words.end(), {line.number, line.written ? std::uint64_t{line.array} + 1 : 0});
         }

@@ -10,7 +10,7 @@ namespace spansim {
 
 /// Which lines of the off-chip arrays have a copy on the chip. All cores share the one store, and it keeps its
 /// lines from one graph run to the next. A line's set is its number mod the sets, and each set replaces its least
-/// recently used line; of lines last used together, the lowest.
+/// recently used line; lines that were last used together go in a fixed order of their numbers.
 class LineStore {
 public:
     struct Line {
@@ -48,7 +48,8 @@ public:
     Replacement insert(std::uint64_t number, ArrayId array);
 
     /// Uses a line with no regard to time, which keeps the store warm while a sampled run skips work.
-    void touch(std::uint64_t number, ArrayId array, bool writes);
+    /// Gives whether it was absent.
+    bool touch(std::uint64_t number, ArrayId array, bool writes);
 
     /// Drops every line that holds one of these bytes, at no cost.
     void drop(std::uint64_t address, std::uint64_t bytes);
@@ -62,16 +63,19 @@ public:
 private:
     /// A line that was among the oldest of its set, unless it has been used since.
     struct Candidate {
-        std::uint64_t last_use = 0, number = 0;
+        std::uint64_t age = 0;  ///< see `age_of`
         std::uint32_t place = 0;
-
-        auto operator<=>(const Candidate&) const = default;
     };
 
     /// Consecutive lines get consecutive buckets, which suits the host's own caches.
     std::size_t bucket_of(std::uint64_t number) const {
         return (number + (number >> bucket_bits_) * 0x9e3779b1) & bucket_mask_;
     }
+    /// The lower, the sooner the line is replaced. Its low bits are a hash of the line's number.
+    static std::uint64_t age_of(const Line& line) {
+        return line.last_use << 20 | (line.number + 1) * 0x9e3779b97f4a7c15 >> 44;
+    }
+    /// The set's lines, the oldest last.
     std::vector<Candidate> candidates_in(std::uint64_t set) const;
     std::uint32_t least_recently_used(std::uint64_t set);
     void remove(std::uint32_t place);

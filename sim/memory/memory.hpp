@@ -48,7 +48,9 @@ public:
 
     /// A memory that says so is shown each dispatch before its first request. The preview lasts until the next one.
     virtual bool looks_ahead() const { return false; }
-    virtual void preview(std::uint32_t /*core*/, AccessPreview& /*accesses*/) {}
+    /// `after_skip`: the fast engine has moved the core on within its dispatch, so what it would by now have
+    /// fetched ahead should take no time.
+    virtual void preview(std::uint32_t /*core*/, AccessPreview& /*accesses*/, bool /*after_skip*/) {}
 
     /// A short cut for a machine of one core. The requests come one after another, from `now` on. This serves as
     /// many of them as are sure not to wait, and gives their number.

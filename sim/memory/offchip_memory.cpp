@@ -19,7 +19,8 @@ public:
           channel_(machine),
           latency_(machine.offchip.latency),
           origin_(store.latest_arrival),
-          until_refill_(machine.cores, ~std::uint64_t{0}) {
+          until_refill_(machine.cores, ~std::uint64_t{0}),
+          has_skipped_(machine.cores) {
         if (machine.offchip.lookahead != 0) lookaheads_.resize(machine.cores, Lookahead(machine));
     }
 
@@ -40,7 +41,8 @@ public:
 
     bool looks_ahead() const override { return !lookaheads_.empty(); }
 
-    void preview(std::uint32_t core, AccessPreview& accesses) override {
+    void preview(std::uint32_t core, AccessPreview& accesses, bool after_skip) override {
+        has_skipped_[core] = after_skip;
         lookaheads_[core].restart(accesses);
         until_refill_[core] = 1;
     }
@@ -93,6 +95,7 @@ private:
             if (until_refill_[core] == 0)
                 until_refill_[core] =
                     lookaheads_[core].refill([&](const Request& ahead) { return prefetch(ahead, clock); });
+            has_skipped_[core] = false;
         }
         return any_waits;
     }
@@ -125,11 +128,13 @@ private:
         const auto move_line = [&](ArrayId array) {
             counts_.offchip_by_core[request.core].bytes += store_.line_bytes().value();
             counts_.offchip_by_array[array].bytes += store_.line_bytes().value();
-            return channel_.move_line(clock);
+            return has_skipped_[request.core] ? 0 : channel_.move_line(clock);
         };
         const LineStore::Replacement replacement = store_.insert(number, request.array);
+
         if (replacement.written_back) move_line(*replacement.written_back);
-        store_.latest_arrival = replacement.line.arrives = checked_add(move_line(request.array), latency_);
+        if (const Cycles crossed = move_line(request.array); crossed != 0)
+            store_.latest_arrival = replacement.line.arrives = checked_add(crossed, latency_);
         ++counts_.offchip_by_core[request.core].misses;
         ++counts_.offchip_by_array[request.array].misses;
         return replacement.line;
@@ -158,6 +163,7 @@ private:
     Cycles origin_;  ///< this run's cycle 0, on the store's clock
     std::vector<Lookahead> lookaheads_;
     std::vector<std::uint64_t> until_refill_;  ///< by core, the accesses after which its lookahead is due
+    std::vector<bool> has_skipped_;            ///< by core, until its next access
     std::vector<Unsettled> unsettled_;
     std::vector<Request> passed_;
     std::vector<Cycles> passed_waits_;

@@ -75,6 +75,38 @@ void Footprints::join_axes(AddressBox& box) const {
     }
 }
 
+void Footprints::merge(std::vector<AddressBox>& boxes) const {
+    // A box is rows along its outermost axis. Boxes that can merge sort together, by their place within a row.
+    const auto row_bytes = [](const AddressBox& box) {
+        return box.axes.empty() ? ~std::uint64_t{0} : box.axes.back().stride;
+    };
+    const auto kind = [&](const AddressBox& box) {
+        return std::tuple(box.array, box.writes, box.axes.size(), row_bytes(box));
+    };
+    std::ranges::stable_sort(boxes, {}, [&](const AddressBox& box) {
+        return std::tuple(kind(box), box.first % row_bytes(box), box.first);
+    });
+    std::vector<AddressBox> merged;
+    for (AddressBox& box : boxes)
+        if (merged.empty() || kind(merged.back()) != kind(box) || !absorb(merged.back(), box))
+            merged.push_back(std::move(box));
+    boxes = std::move(merged);
+}
+
+bool Footprints::absorb(AddressBox& box, const AddressBox& next) const {
+    const AddressBox::Axis single_row{~std::uint64_t{0}, 1};
+    const auto [stride, rows] = box.axes.empty() ? single_row : box.axes.back();
+    const std::uint64_t row = box.first / stride, next_row = next.first / stride;
+    const std::uint64_t next_end = next_row + (next.axes.empty() ? 1 : next.axes.back().count);
+    const std::uint64_t offset = next.first % stride - box.first % stride;
+    if (offset >= box.bytes + line_bytes_ || next_row > row + rows || row > next_end) return false;
+    if (!box.axes.empty() && !std::equal(box.axes.begin(), box.axes.end() - 1, next.axes.begin())) return false;
+    box.bytes = std::max(box.bytes, offset + next.bytes);
+    box.first -= (row - std::min(row, next_row)) * stride;
+    if (!box.axes.empty()) box.axes.back().count = std::max(row + rows, next_end) - std::min(row, next_row);
+    return true;
+}
+
 const std::vector<Footprints::Pattern>& Footprints::patterns_of(const TraceCursor& cursor, std::size_t item) {
     const auto [entry, added] = patterns_.try_emplace({cursor.instance().profile, item});
     std::vector<Pattern>& patterns = entry->second;

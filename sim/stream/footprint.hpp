@@ -23,7 +23,6 @@ struct AddressBox {
 
     /// About how many lines it touches.
     double lines(std::uint64_t line_bytes) const;
-    auto operator<=>(const AddressBox&) const = default;
 };
 
 /// Finds the boxes of traces that need no gathered values. A box spans any hole that is shorter than a line.
@@ -36,6 +35,9 @@ public:
     /// Adds the boxes of some passes through a repeat that the cursor stands in.
     void add_passes(const TraceCursor& cursor, std::size_t repeat, std::uint64_t first, std::uint64_t count,
                     std::vector<AddressBox>& boxes);
+
+    /// Replaces boxes that lie side by side or overlap, as those of neighbouring cores do, by one that holds them.
+    void merge(std::vector<AddressBox>& boxes) const;
 
 private:
     struct ValueRange {
@@ -51,6 +53,7 @@ private:
     const std::vector<Pattern>& patterns_of(const TraceCursor& cursor, std::size_t item);
     void add_items(const TraceCursor& cursor, std::size_t first, std::size_t end, std::vector<ValueRange> variables,
                    std::vector<AddressBox>& boxes);
+    bool absorb(AddressBox& box, const AddressBox& next) const;
     void join_axes(AddressBox& box) const;
 
     std::uint64_t line_bytes_;

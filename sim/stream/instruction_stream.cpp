@@ -10,7 +10,7 @@ InstructionStream::InstructionStream(StreamSource& source, const Instance& insta
     indices_.resize(kernel.index_count);
     loop_starts_.resize(kernel.index_count);
     StreamSource::place_on_axes(kernel, instance.number, indices_);
-    if (source.needs_gathered_values(instance.profile)) source.gather(instance, gathered_);
+    if (source.needs_gathered_values(instance.profile)) gathered_ = source.gather(instance);
     advance();
 }
 
@@ -41,7 +41,7 @@ void InstructionStream::set_loop_index(bool entering) {
     const Statement& loop = *node->statement;
     if (entering) {
         const std::int64_t start =
-            loop.begin.is_literal() ? meaning::i(loop.begin.value) : gathered_[gathered_before_++];
+            loop.begin.is_literal() ? meaning::i(loop.begin.value) : (*gathered_)[gathered_before_++];
         loop_starts_[loop.index] = static_cast<std::uint64_t>(start);
     }
     indices_[loop.index] = loop_starts_[loop.index] + node->first + pass * node->stride;
@@ -54,7 +54,7 @@ void InstructionStream::find_request() {
     for (IndexId index = 0; index < indices_.size(); ++index)
         request_.address += source_->bytes_of(access, access.affine.coefficient(index)) * indices_[index];
     if (!instruction_->gathers()) return;
-    request_.address += source_->bytes_of(access, gathered_[gathered_before_ + instruction_->gather_rank]);
+    request_.address += source_->bytes_of(access, (*gathered_)[gathered_before_ + instruction_->gather_rank]);
     ++gathered_here_;
 }
 

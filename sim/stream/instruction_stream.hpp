@@ -26,7 +26,7 @@ private:
     const StreamSource* source_;
     PathWalker walker_;
     std::vector<std::uint64_t> indices_, loop_starts_;  ///< by IndexId
-    std::vector<std::int32_t> gathered_;
+    GatheredValues gathered_;
     /// The gathered values used before the present straight run, and those used so far in it.
     std::size_t gathered_before_ = 0, gathered_here_ = 0;
     std::span<const CoreInstruction> left_;  ///< of the present straight run

@@ -43,7 +43,9 @@ void StreamSource::place_on_axes(const KernelCode& kernel, std::uint64_t instanc
     indices[0] = instance;
 }
 
-void StreamSource::gather(const Instance& instance, std::vector<std::int32_t>& values) {
+GatheredValues StreamSource::gather(const Instance& instance) {
+    for (const auto& [held_for, values] : held_)
+        if (held_for == instance && !values.expired()) return values.lock();
     if (instance.snapshot == no_id)
         throw InputError(
             "this machine's memory needs the addresses that the program computes from data, but the program was "
@@ -51,7 +53,14 @@ void StreamSource::gather(const Instance& instance, std::vector<std::int32_t>& v
             "without keeping that data; expected ExecutionOptions::capture to be set");
     const KernelId id = recording_.profiles[instance.profile].kernel;
     auto& walker = walkers_.try_emplace({id, instance.snapshot}, recording_, id, instance.snapshot).first->second;
-    walker.walk(instance.number, values);
+    walker.walk(instance.number, walked_);
+    GatheredValues values = std::make_shared<const std::vector<std::int32_t>>(walked_);
+    constexpr std::size_t least_held = 1024;
+    if (walked_.size() >= least_held) {
+        std::erase_if(held_, [](const auto& entry) { return entry.second.expired(); });
+        held_.emplace_back(instance, values);
+    }
+    return values;
 }
 
 }  // namespace spansim

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <span>
 
 #include "isa/execute/gather_walker.hpp"
@@ -17,6 +18,8 @@ struct Instance {
 
     bool operator==(const Instance&) const = default;
 };
+
+using GatheredValues = std::shared_ptr<const std::vector<std::int32_t>>;
 
 /// All that a stream is made from: the recording, its kernels as one kind of core runs them, and where its arrays
 /// lie.
@@ -50,7 +53,7 @@ public:
         return id != no_id && gathers_[id];
     }
     /// See GatherWalker::walk. Throws InputError if the recording kept no snapshot.
-    void gather(const Instance& instance, std::vector<std::int32_t>& values);
+    GatheredValues gather(const Instance& instance);
     /// Frees the snapshots that `gather` has unpacked.
     void drop_snapshots() { walkers_.clear(); }
 
@@ -61,6 +64,9 @@ private:
     std::vector<std::uint64_t> addresses_;  ///< by array
     std::vector<bool> gathers_;             ///< by kernel
     std::map<std::pair<KernelId, SnapshotId>, GatherWalker> walkers_;
+    std::vector<std::int32_t> walked_;
+    /// The values of long instances, which are walked only once for as long as anyone holds them.
+    std::vector<std::pair<Instance, GatheredValues::weak_type>> held_;
 };
 
 }  // namespace spansim

@@ -15,7 +15,7 @@ void TraceCursor::open(TraceCache& cache, const Instance& instance) {
         kernel_ = &cache.source().kernel(instance.profile);
         variables_.resize(2 * std::size_t{kernel_->index_count});
     }
-    if (trace_->gathers && instance != instance_) cache.source().gather(instance, gathered_);
+    if (trace_->gathers && instance != instance_) gathered_ = cache.source().gather(instance);
     instance_ = instance;
     next_item_ = next_gathered_ = segment_end_ = 0;
     StreamSource::place_on_axes(*kernel_, instance.number, variables_);
@@ -43,7 +43,7 @@ const TraceItem* TraceCursor::advance(std::optional<std::uint64_t> position) {
                 break;
             }
             case TraceItem::Kind::computed_start:
-                variables_[item.variable] = sign_extended(gathered_[next_gathered_++]);
+                variables_[item.variable] = sign_extended((*gathered_)[next_gathered_++]);
                 break;
         }
     }
@@ -63,8 +63,8 @@ void TraceCursor::find_bases(const TraceItem& segment) {
     for (const AddressBase& base : segment.bases) {
         std::uint64_t sum = 0;
         if (base.parent != no_id)
-            sum =
-                bases_[base.parent] + base.element_bytes * sign_extended(gathered_[next_gathered_ + base.gathered]);
+            sum = bases_[base.parent] +
+                  base.element_bytes * sign_extended((*gathered_)[next_gathered_ + base.gathered]);
         for (const AddressBase::Term& term : base.terms) sum += term.bytes * variables_[term.variable];
         *value++ = sum;
     }

@@ -44,7 +44,7 @@ private:
     std::size_t next_item_ = 0;
     std::uint64_t segment_end_ = 0;
     std::vector<std::uint64_t> variables_, bases_;
-    std::vector<std::int32_t> gathered_;
+    GatheredValues gathered_;
     std::size_t next_gathered_ = 0;
 };
 

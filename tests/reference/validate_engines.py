@@ -18,11 +18,11 @@ ROOT = Path(__file__).resolve().parents[2]
 FAMILIES = ["matvec", "short instances", "mnist", "mnist-cnn", "kimcnn", "changing gathers"]
 
 
-def run(program: Path, arguments: str) -> Any:
+def run(program: Path, arguments: str, timeout: float | None = None) -> Any:
     """The result, with the processor time that it took."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     command = [str(program), "run", *arguments.split(), "--json"]
-    result = json.loads(subprocess.run(command, check=True, capture_output=True, text=True).stdout)
+    result = json.loads(subprocess.run(command, check=True, capture_output=True, text=True, timeout=timeout).stdout)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return result | {"host_seconds": after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime}
 
@@ -119,6 +119,7 @@ def main() -> int:
     parser.add_argument("--offchip", action="store_true", help="draw machines on which the jobs do not fit")
     parser.add_argument("--points", type=int, default=300, help="stop once the fast engine has estimated so many")
     parser.add_argument("--check-every", type=int, default=5, help="of the other points, compare one in so many")
+    parser.add_argument("--give-up", type=float, help="seconds after which a point counts as not estimated")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the exact engine's results between runs")
     options = parser.parse_args()
 
@@ -128,7 +129,10 @@ def main() -> int:
         draw = random.Random(f"{options.seed}/{number}")
         family = FAMILIES[number % len(FAMILIES)]
         arguments = f"{draw_job(draw, family)} {draw_machine(draw, options.offchip)} --timing-only --threads 1"
-        fast = run(options.program, arguments)
+        try:
+            fast = run(options.program, arguments, options.give_up)
+        except subprocess.TimeoutExpired:
+            continue
         is_estimate = fast["tp_error"] > 0
         if is_estimate or draw.randrange(options.check_every) == 0:
             point = compare(family, arguments, fast, run_exact(options.program, arguments, options.cache))

@@ -169,12 +169,24 @@ TEST_CASE("a sample is within 2% of the exact engine under each kind of scheduli
     const Recording long_rows = matrix_times_vector(20, 100'001);
     const std::pair<const Recording*, std::string> cases[] = {
         {&short_rows, "cores=16 memory.banks=4 core.pipeline=inorder core.unroll=4"},
-        {&short_rows, "cores=16 memory.banks=3 scheduler.policy=static"},
+        {&short_rows, "cores=16 memory.banks=7 scheduler.policy=static memory.multicast=false"},
         {&short_rows, "cores=24 memory.banks=4 scheduler.grain=7 scheduler.latency=500 memory.multicast=false"},
         {&short_rows, "cores=32 memory.banks=4 scheduler.rate=1/30"},
         {&long_rows, "cores=12 memory.banks=2 core.pipeline=inorder"},
     };
     for (const auto& entry : cases) CHECK_MESSAGE(sampling_error(*entry.first, entry.second) < 0.02, entry.second);
+}
+
+TEST_CASE("a sample says that it is in doubt if a skip has knocked the cores out of a pattern") {
+    // Every row starts in the same bank, and the cores stay in step for good.
+    const Recording recording = sums_both_ways(40'000, 45, 3);
+    const std::string settings = "cores=16 memory.banks=3 scheduler.policy=static";
+    StartedRun run(recording, settings);
+    Sampler sampler(run.engine, nullptr, {});
+    sampler.run(never);
+    const double error =
+        as_real(run.finish().timing.length) - as_real(timed_by(Engine::exact, recording, settings).tp);
+    CHECK(std::abs(error) <= 2 * sampler.standard_error());
 }
 
 TEST_CASE("a sample keeps the store warm") {
