@@ -1,7 +1,7 @@
 #pragma once
 
-// A kernel in the form that the lane interpreters run. They run a warp of instances in lockstep, one to a SIMD
-// lane.
+// A kernel in the form that the lane interpreters take. They execute a warp at a time: a block of instances that go
+// in lockstep, one to a SIMD lane.
 
 #include <span>
 #include <vector>

@@ -24,7 +24,7 @@ struct NodeRange {
 struct MaskedWorker {
     MaskedWorker(const LaneCode& code, std::span<const ArrayInfo> arrays) : warp(code, arrays) {}
 
-    /// Runs the instances from `first` to `end`, and appends their ranges.
+    /// Executes the instances from `first` to `end`, and appends their ranges.
     bool execute(std::span<std::byte* const> memory, std::uint64_t first, std::uint64_t end) {
         for (; first < end; first += warp.width()) {
             const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(warp.width(), end - first));

@@ -56,8 +56,8 @@ void NativeNests::multiply_part(const SimpleNest& nest, const NestMethod& method
     nonzeros_.resize(b.rows.size() + lane_multiple);
 
     const float* floats = panel.next_array = job_->data<float>(method.b.access);
-    // Memory is quickest in order. So if the cache has room, each panel prefetches some whole rows of the next
-    // part.
+    // Memory is quickest when read in order. So each panel prefetches some whole rows of the next part if the cache
+    // has room for that part, and otherwise only the next panel.
     const bool prefetches_rows = part.count * b.columns <= most_prefetched_floats;
     const std::int64_t rows_a_panel = divide_up(part.count, divide_up(b.columns, panel_columns));
     // If the offsets go on evenly, the next part starts this far on.

@@ -5,7 +5,6 @@
 #include <utility>
 
 namespace spansim {
-
 namespace {
 
 /// The largest n such that, in both lists, each group of n offsets is that of n rows of `columns` back to back.

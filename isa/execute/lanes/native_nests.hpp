@@ -32,7 +32,8 @@ private:
 
     /// What an update needs besides the offsets of its outer loops.
     struct UpdateOffsets {
-        std::vector<std::int32_t> inner_target, inner_b, joined_target, joined_b;
+        std::vector<std::int32_t> inner_target, inner_b;
+        std::vector<std::int32_t> joined_target, joined_b;  ///< those of them at which a longer row starts
         /// Where b is packed: the offset in its array of each packed row, and b's address among those rows.
         std::vector<std::int32_t> b_rows;
         Affine packed_b;

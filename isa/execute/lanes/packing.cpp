@@ -28,7 +28,8 @@ std::int64_t pack_rows(float* to, std::int64_t pitch, const T* from, std::int64_
             return 4;
         }
     }
-    const auto copy = [=, zero_point = block.b.zero_point](std::int64_t column) {
+    const std::int32_t zero_point = block.b.zero_point;
+    const auto copy = [=](std::int64_t column) {
         if constexpr (std::is_integral_v<T>)
             to[column] = static_cast<float>(from[column * stride] - zero_point);
         else

@@ -1,14 +1,11 @@
 #pragma once
 
-#include <algorithm>
-
 #include "isa/execute/lanes/simd/simd.hpp"
 
 namespace spansim {
 
 /// Calls use(i, table[i]) for each i below `count`. False if it stopped at an entry that is not below `limit`.
-/// `stream` is another array that `use` goes through in order, to be prefetched. Scalar loads are as quick as a
-/// gather instruction on some hosts, and much quicker on others.
+/// `stream` is another array that `use` goes through in order, to be prefetched.
 template <class Use>
 bool look_up(const Word* table, std::int64_t count, Word limit, const void* stream, const Use& use) {
     constexpr std::int64_t ahead = 2048;
