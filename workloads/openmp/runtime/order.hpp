@@ -54,6 +54,9 @@ public:
     Segment oldest() const { return oldest_; }
     bool in_task() const { return !thread_->tasks.empty(); }
     bool has_unjoined_tasks() const { return !thread_->unjoined.empty(); }
+    bool has_unjoined_tasks_after(Segment segment) const {
+        return has_unjoined_tasks() && thread_->unjoined.back().end > segment;
+    }
     bool has_acquired() const { return thread_->acquired != 0; }
     /// Whether a segment is an earlier iteration of the loop that is running.
     bool in_this_loop(Segment segment) const { return segment >= loop_first_; }

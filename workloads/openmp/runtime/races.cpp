@@ -111,6 +111,9 @@ bool RaceCheck::is_own(std::uintptr_t address) const {
 
 [[gnu::flatten, gnu::noinline]] void RaceCheck::check(Access& access, std::uintptr_t first, std::uintptr_t end) {
     if (pauses_ != 0 || (!order.in_task() && !order.has_unjoined_tasks() && is_own(first))) return;
+    // Only a task's descendants can reach its frames, and those that it has yet to create come after this access.
+    if (first < task_stack.top && first >= stack->limit && !order.has_unjoined_tasks_after(task_stack.first))
+        return;
     if (first >= stack->limit && first < stack->lowest_used) stack->lowest_used = first;
     is_busy_ = true;
     const bool writes = has(access, Access::writes);

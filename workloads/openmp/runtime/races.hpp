@@ -24,12 +24,19 @@ public:
         std::uintptr_t lowest_used = 0;
     };
 
+    /// The frames that the running task has called, which lie below `top`.
+    struct TaskStack {
+        std::uintptr_t top = 0;
+        Segment first = 0;  ///< the task's
+    };
+
     struct Axis {
         std::int64_t stride, count;
     };
 
     Order order;
     Stack* stack = nullptr;
+    TaskStack task_stack;  ///< kept only where one thread stands for all
     LockSet locks = 0;
     /// Whether one thread stands for all, and whether it is in code that all of them run.
     bool stands_for_all = false, replicated = false;

@@ -43,6 +43,9 @@ void Team::begin_task(Site& site, std::uint64_t flags, std::int64_t priority,
     frame.parent_knows_thread = races_.task_knows_thread;
     if (!deferred) return;
     races_.task_knows_thread = false;
+    if (races_.active() && !is_forked_)
+        frame.parent_stack = std::exchange(
+            races_.task_stack, {reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)), races_.order.now()});
     if (!thread.held.empty()) update_lock_set();
 }
 
@@ -68,6 +71,7 @@ void Team::end_task(const void* stack_frame) {
         if (has_dependences) end.release = races_.order.release_to_siblings();
         races_.order.end_task(true);
         races_.task_knows_thread = frame.parent_knows_thread;
+        races_.task_stack = frame.parent_stack;
     }
     emit(wrap(Event::task, first_word));
     thread.frames.pop_back();

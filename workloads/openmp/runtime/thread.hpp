@@ -49,6 +49,7 @@ struct Frame {
     Site* step = nullptr;
     std::size_t first_word = 0;  ///< of its events, or of its present iteration's
     std::size_t first_dependence = 0;
+    RaceCheck::TaskStack parent_stack = {};
     std::unique_ptr<std::unordered_map<std::uintptr_t, Dependents>> dependents = {};
 
     bool is_task() const { return kind == Kind::task || kind == Kind::undeferred_task; }
