@@ -42,6 +42,7 @@ TEST_CASE("openmp: a race is named with its variable, both lines and a cure") {
             // Only two iterations meet, and any static schedule gives them to one thread.
             {parallel_for + "a[i == 2 ? 1 : i] = i;", "race on `a`"},
             {parallel_for + "memcpy(&b[i], &a[i], 2 * sizeof(int));", "race on `b`"},
+            {"\n#pragma omp parallel\ntotal = omp_get_num_threads();", "let one thread write it, in `single`"},
             {"\n#pragma omp parallel\nbump(&total);", "race on `total`"},
             {"\n#pragma omp parallel\na[omp_get_thread_num() / 2] = 1;", "race on `a`: one thread writes"},
             {"\n#pragma omp parallel\n{\n#pragma omp for nowait\nfor (int i = 0; i < 999; i++) a[i] = i;\n"

@@ -231,6 +231,8 @@ void RaceCheck::record(Shadow::Plane& plane, std::uintptr_t first, std::uintptr_
         cure = "Use `reduction(...: " + item + ")` or `atomic`, or `private(" + item + ")` if it is a temporary";
     else if (!same_loop && std::string_view(first.place) != second.place && !order.in_task())
         cure = "A barrier may be missing between them, as after `nowait` or `master`";
+    else if (is_scalar && !same_loop && &first == &second)
+        cure = "Make it `private(" + item + ")`, or let one thread write it, in `single`";
     else if (is_scalar)
         cure = "Make it `private(" + item +
                ")` or declare it inside the construct; for a maximum or the like, use `reduction`";
