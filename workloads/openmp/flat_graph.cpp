@@ -295,7 +295,7 @@ private:
                 if (const TaskId predecessor = resolve(edges_[edge]); predecessor != no_id)
                     predecessors.push_back(predecessor);
             std::ranges::sort(predecessors);
-            predecessors.erase(std::ranges::unique(predecessors).begin(), predecessors.end());
+            predecessors.erase(std::unique(predecessors.begin(), predecessors.end()), predecessors.end());
             if (task.record.step == no_id) task.record.step = last_step_ != no_id ? last_step_ : loop_.step;
             graph.add(task.record, std::span(ranges_).subspan(range, task.ranges_end - range), predecessors);
             range = task.ranges_end;

@@ -188,23 +188,24 @@ bool RaceCheck::keeps(Cell earlier, const Current& current) {
 }
 
 void RaceCheck::record(Shadow::Plane& plane, std::uintptr_t first, std::uintptr_t end, const Current& current) {
-    const bool is_stale = plane.newest < order.oldest();
-    if (!is_stale && plane.cells == nullptr && keeps(plane.uniform, current)) return;
-    if (end - first == Shadow::page_bytes && (is_stale || plane.cells == nullptr)) return plane.fill(current.cell);
+    const bool replaces_all =
+        plane.newest < order.oldest() || (current.locks == 0 && has(current.access, Access::writes));
+    const bool is_whole_page = end - first == Shadow::page_bytes;
+    if (!replaces_all && plane.cells == nullptr && keeps(plane.uniform, current)) return;
+    if (is_whole_page && (replaces_all || plane.cells == nullptr)) return plane.fill(current.cell);
 
     plane.refine(__builtin_ctzl(first | end | 1U << Shadow::coarsest));
     plane.newest = std::max(plane.newest, current.cell.segment);
-    Cell* cell = plane.cells + (first % Shadow::page_bytes >> plane.shift);
-    if (is_stale || (current.locks == 0 && has(current.access, Access::writes))) {
-        std::fill_n(cell, (end - first) >> plane.shift, current.cell);
-        return;
-    }
+    const std::span cells(plane.cells + (first % Shadow::page_bytes >> plane.shift), (end - first) >> plane.shift);
+    if (replaces_all) return std::fill(cells.begin(), cells.end(), current.cell);
     Cell judged{};
-    bool kept = false;
-    for (const Cell* last = cell + ((end - first) >> plane.shift); cell != last; ++cell) {
-        if (*cell != judged) kept = keeps(judged = *cell, current);
-        if (!kept) *cell = current.cell;
+    bool is_kept = false, any_kept = false;
+    for (Cell& cell : cells) {
+        if (cell == current.cell) continue;
+        if (cell != judged) any_kept |= is_kept = keeps(judged = cell, current);
+        if (!is_kept) cell = current.cell;
     }
+    if (is_whole_page && !any_kept) plane.fill(current.cell);
 }
 
 [[gnu::noinline]] void RaceCheck::report(const Code& earlier, const Current& current, Order::Relation relation,
