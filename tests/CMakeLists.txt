@@ -23,7 +23,7 @@ foreach(suite isa sim workloads cli)
 endforeach()
 
 # ONNX's own library parses the models that the tests write as text.
-target_link_libraries(workloads_tests PRIVATE onnx)
+target_link_libraries(workloads_tests PRIVATE ONNX::onnx)
 
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 if(NOT TARGET spansim_plugin)
