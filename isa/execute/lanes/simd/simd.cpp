@@ -7,7 +7,13 @@
 #include <string>
 #include <utility>
 
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3)
+// Only the targets that simd_targets() can choose are compiled. Highway gives better targets lower bits, and the
+// vectors of SVE and RVV have no fixed width.
+#ifndef __x86_64__
+#define HWY_COMPILE_ONLY_STATIC
+#endif
+#define HWY_DISABLED_TARGETS \
+    ((HWY_AVX3 - 1) | HWY_SSSE3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "isa/execute/lanes/simd/simd.cpp"
 #include <hwy/foreach_target.h>  // Includes this file again for each target.
