@@ -143,14 +143,19 @@ const StepResult* worst_step(const Result& result, const CauseCost& cost) {
     return &result.steps[std::ranges::max_element(cost.step_savings) - cost.step_savings.begin()];
 }
 
-std::string step_cause(const Result& result, std::size_t step) {
-    const StepResult& own = result.steps[step];
+std::string main_cause(const Result& result, std::span<const std::size_t> steps) {
+    std::vector<const StepResult*> members;
+    members.reserve(steps.size());
+    for (const std::size_t step : steps) members.push_back(&result.steps[step]);
+    const StepResult own = total_of("", members, result.machine.cores);
     const double share = tp_share(own, result.machine.cores);
     double greatest = fraction(own.cycles.busy(), result.machine.cores);
     std::string name = "its own instructions";
     for (const CauseCost& cost : result.causes ? std::span(*result.causes) : std::span<const CauseCost>()) {
-        if (cost.step_savings[step] <= greatest) continue;
-        greatest = cost.step_savings[step];
+        double saving = 0;
+        for (const std::size_t step : steps) saving += cost.step_savings[step];
+        if (saving <= greatest) continue;
+        greatest = saving;
         if (cost.cause == Cause::offchip)
             name = is_bandwidth_bound(own, result.machine) ? "off-chip bandwidth" : "off-chip latency";
         else

@@ -35,7 +35,7 @@ std::string gain_text(const Result& result, Cycles other_tp);
 /// The step that the cause costs most; null if the result has no steps.
 const StepResult* worst_step(const Result& result, const CauseCost& cost);
 
-/// What most of one step's time goes to, such as "off-chip bandwidth (83.0% of its time)".
-std::string step_cause(const Result& result, std::size_t step);
+/// What most of the time of the steps at these positions goes to, such as "off-chip bandwidth (83.0% of its time)".
+std::string main_cause(const Result& result, std::span<const std::size_t> steps);
 
 }  // namespace spansim

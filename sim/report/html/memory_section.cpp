@@ -81,12 +81,12 @@ void add_roofline(Page& page, const Result& result) {
                       {colour::ink, 2},
                       {{ridge, roofline.peak}, {greatest, roofline.peak}}},
                      std::move(steps)}};
-    page.chart(
-        "roofline", "The roofline of the steps", plot,
-        fmt::format("A step on the slope is bound by off-chip bandwidth, and one under the flat part by the "
-                    "cores. The peak leaves no time for loads or loops. It shows {} with both arithmetic and "
-                    "off-chip traffic, and names the costliest.",
-                    is_cut ? fmt::format("the costliest {} steps", most_roofline_points) : "the steps"));
+    page.chart("roofline", "The roofline of the steps", plot,
+               fmt::format("A step on the slope is bound by off-chip bandwidth, and one under the flat part by the "
+                           "cores. The peak leaves no time for loads or loops. Steps that overlap can lie a little "
+                           "above the slope. It shows {} with both arithmetic and "
+                           "off-chip traffic, and names the costliest.",
+                           is_cut ? fmt::format("the costliest {} steps", most_roofline_points) : "the steps"));
 }
 
 void add_hotspots(Page& page, const std::string& kind, const std::vector<Hotspot>& hotspots) {
@@ -108,7 +108,8 @@ void add_memory_section(Page& page, const Result& result) {
     page.heading("Memory");
     if (result.uses_offchip)
         page.paragraph(
-            fmt::format("The arrays take {}, and the chip holds {}. The run moves {} to and from off-chip memory, which uses {} of its bandwidth.",
+            fmt::format("The arrays take {}, and the chip holds {}. The run moves {} to and from off-chip memory, "
+                        "which uses {} of its bandwidth.",
                         byte_size(result.footprint), byte_size(result.machine.memory.size),
                         marked(result, byte_size(result.offchip.bytes)), percent(bandwidth_used(result))));
     add_stalls(page, result);

@@ -14,11 +14,12 @@
 #include "sim/report/summary.hpp"
 #include "sim/study/energy.hpp"
 #include "sim/study/figures.hpp"
+#include "sim/study/layers.hpp"
 
 namespace spansim {
 namespace {
 
-constexpr std::size_t costliest_steps_shown = 3, most_list_points = 1000;
+constexpr std::size_t costliest_shown = 3, most_list_points = 1000;
 
 void add_key_figures(Page& page, const Result& result) {
     const std::string error = result.tp_error != 0 ? ", within " + error_bound(result.tp_error) : "";
@@ -37,16 +38,25 @@ void add_key_figures(Page& page, const Result& result) {
     page.key_figures(shown);
 }
 
-void add_costliest_steps(Page& page, const Result& result) {
+/// A row for one step, or for several under the name of the first.
+std::vector<std::string> costliest_row(const Result& result, std::span<const std::size_t> steps,
+                                       Cycles core_cycles) {
+    const Step& step = result.steps[steps.front()].step;
+    const bool group_adds_nothing = step.name.ends_with(step.group);
+    return {group_adds_nothing ? step.name : fmt::format("{} ({})", step.name, step.group),
+            percent(fraction(core_cycles, result.cycles.total())), main_cause(result, steps)};
+}
+
+void add_costliest(Page& page, const Result& result) {
     if (result.steps.size() < 2) return;
-    TableRows rows;
-    for (const std::size_t index : costliest(result.steps, costliest_steps_shown)) {
-        const StepResult& step = result.steps[index];
-        const std::string& group = step.step.group;
-        rows.push_back({group.empty() ? step.step.name : fmt::format("{} ({})", step.step.name, group),
-                        percent(fraction(step.cycles.total(), result.cycles.total())), step_cause(result, index)});
-    }
-    page.table({{"Costliest steps", false}, {"Of TP"}, {"Main cause", false}}, rows);
+    TableRows layer_rows, step_rows;
+    for (const NetLayer& layer : layers_of(result))
+        if (layer_rows.size() < costliest_shown)
+            layer_rows.push_back(costliest_row(result, layer.steps, layer.core_cycles));
+    for (const std::size_t step : costliest(result.steps, costliest_shown))
+        step_rows.push_back(costliest_row(result, {&step, 1}, result.steps[step].cycles.total()));
+    page.table({{"Costliest layers, forward and backward", false}, {"Of TP"}, {"Main cause", false}}, layer_rows);
+    page.table({{"Costliest steps", false}, {"Of TP"}, {"Main cause", false}}, step_rows);
 }
 
 /// Whether the list of figures leaves this one out: the cycle account has it, or the run has nothing of its kind.
@@ -106,7 +116,7 @@ std::string run_report(const Result& result, const RunDetails& details, const st
     Page page(headline(job, result.machine));
     add_key_figures(page, result);
     if (result.causes) page.finding(limit_sentence(result));
-    add_costliest_steps(page, result);
+    add_costliest(page, result);
 
     add_cause_section(page, result);
     add_step_sections(page, result);

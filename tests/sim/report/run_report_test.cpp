@@ -44,6 +44,26 @@ TEST_CASE("report: the answer comes first, then contents that lead to every sect
     CHECK(links == all_between(page, "<h2 id='", "'"));
 }
 
+TEST_CASE("report: a layer is its forward step and the backward steps that are named after it") {
+    Recording recording = recording_of({{"a", 30, 2},
+                                        {"a b", 10, 2, {0}},
+                                        {"a b weight gradient", 25, 1, {1}},
+                                        {"a b gradient", 5, 2, {2}},
+                                        {"a gradient", 5, 2, {3}},
+                                        {"w update", 25, 2, {4}}});
+    const auto first_table = [&] {
+        return std::string(between(report_of(recording, course_with(2)), "<table>", "</table>"));
+    };
+    CHECK_CONTAINS(first_table(), "Costliest steps");
+    for (std::size_t step = 0; step < 5; ++step)
+        recording.steps[step].phase = step < 2 ? Phase::forward : Phase::backward;
+    CHECK(all_between(first_table(), "<tr><td>", "<").size() == 2);
+    // Of its 80 core-cycles, 25 are idle.
+    CHECK_CONTAINS(first_table(),
+                   "<td>a b</td><td class='number'>40.0%</td><td>its own instructions (68.8% of its time)");
+    CHECK_CONTAINS(first_table(), "<td>a</td><td class='number'>35.0%</td>");
+}
+
 TEST_CASE("report: segments have labels, and tips with their names and values") {
     const std::string page = report_of(recording_of({{"a", 10}, {"b", 10, 4, {0}}}), course_with(4));
     CHECK_CONTAINS(svg_of(page, "cycles"), "<title>a, Too few instances: 30 core-cycles, 37.5% of all</title>");
