@@ -52,7 +52,7 @@ public:
             at.resize(shape().size(), 0);
             loops(k, at, instance_axes_, kept_, [&] {
                 std::map<const Term*, Scalar> known;
-                views_[0].store(at, compute(k, at, value_, known));
+                outer(0).store(std::span(at).first(kept_), compute(k, at, value_, known));
             });
         });
     }
@@ -90,6 +90,12 @@ private:
         return reduction_ != nullptr && reduction_->operands.size() == 2 && kept_ < shape().size();
     }
 
+    /// A view along the kept axes alone, for use outside the loops of the others, which may be empty.
+    Tensor outer(std::size_t view) const { return views_[view].permuted(first_axes(kept_)); }
+    Scalar load_outer(std::size_t view, std::span<const Index> at) const {
+        return outer(view).load(at.first(kept_));
+    }
+
     void collect(const Value& value, std::vector<const Term*>& loaded) {
         if (!view_of_.try_emplace(value.get()).second) return;
         if (value->stored) return loaded.push_back(value.get());
@@ -99,11 +105,11 @@ private:
 
     /// Consecutive instances store consecutive elements, and there are as few axes as the strides allow.
     void simplify() {
-        Axes order = views_[0].permuted(first_axes(kept_)).memory_order();
+        Axes order = outer(0).memory_order();
         while (order.size() < shape().size()) order.push_back(order.size());
         for (Tensor& view : views_) view = view.permuted(order);
         merge_axes(views_, kept_, shape().size());
-        if (views_[0].permuted(first_axes(kept_)).size() > 1) kept_ = merge_axes(views_, 0, kept_);
+        if (outer(0).size() > 1) kept_ = merge_axes(views_, 0, kept_);
         if (is_product() && kept_ > 1) block_columns();
     }
 
@@ -144,7 +150,7 @@ private:
                    std::map<const Term*, Scalar>& known) const {
         if (const auto found = known.find(value.get()); found != known.end()) return found->second;
         const auto scalar = [&] {
-            if (value->stored) return views_[view_of_.at(value.get())].load(at);
+            if (value->stored) return load_outer(view_of_.at(value.get()), at);
             if (value->reduction)
                 return value->type == ElementType::float32 ? fold<float>(k, at) : fold<std::int32_t>(k, at);
             Operands operands;
@@ -166,18 +172,20 @@ private:
         };
         const auto with_bias = [&](Expression<T> total) -> Scalar {
             if (!bias_) return total;
-            return std::move(total) + as_t(views_[*bias_].load(at));
+            return std::move(total) + as_t(load_outer(*bias_, at));
         };
         const Fold kind = reduction_->fold;
         if (kept_ == shape().size() && kind == Fold::sum && !as_written())
-            return with_bias(start_ ? as_t(views_[*start_].load(at)) + term() : term());
+            return with_bias(start_ ? as_t(load_outer(*start_, at)) + term() : term());
 
         const T highest = Limits::has_infinity ? Limits::infinity() : Limits::max();
         const T lowest = Limits::has_infinity ? -highest : Limits::min();
-        Variable<T> total = start_ ? as_t(views_[*start_].load(at))
+        Variable<T> total = start_ ? as_t(load_outer(*start_, at))
                                    : Expression<T>(kind == Fold::sum   ? 0
                                                    : kind == Fold::max ? lowest
                                                                        : highest);
+        // An empty operand has no array to load from.
+        if (size_of(shape()) == 0) return with_bias(total);
         loops(k, at, kept_, shape().size(), [&] {
             total = kind == Fold::sum   ? total + term()
                     : kind == Fold::max ? max(total, term())

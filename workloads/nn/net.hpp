@@ -31,9 +31,9 @@ public:
     /// along its last axis.
     template <std::size_t Rank, class Body>
     void parallel(const Label& label, const std::int64_t (&extents)[Rank], const Body& body,
-                  std::vector<std::size_t> after = {}) {
+                  const std::vector<std::size_t>& after = {}) {
         const Shape shape(extents, extents + Rank);
-        add(label, record(extents, body), strip_tile(shape), std::move(after));
+        add(label, record(extents, body), strip_tile(shape), after);
     }
 
     template <std::size_t Rank, class Body>

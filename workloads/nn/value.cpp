@@ -109,7 +109,7 @@ Value apply(Net& net, const Label& label, const Formula& formula, std::vector<Va
     return value;
 }
 
-Value reduce(const Net& net, const Label& label, Reduction reduction, std::optional<Shape> shape) {
+Value reduce(const Net& net, const Label& label, Reduction reduction, const std::optional<Shape>& shape) {
     const Tensor& first = reduction.operands.front();
     const bool widens = first.type != ElementType::float32 && reduction.fold == Fold::sum;
     Value value =

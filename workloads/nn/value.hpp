@@ -81,7 +81,7 @@ Value apply(Net& net, const Label& label, const Formula& formula, std::vector<Va
             std::optional<ElementType> type = {});
 /// The result has the kept axes; or `shape`, which joins neighbours among them or adds axes of one element. A sum
 /// of 8-bit integers has 32 bits.
-Value reduce(const Net& net, const Label& label, Reduction reduction, std::optional<Shape> shape = {});
+Value reduce(const Net& net, const Label& label, Reduction reduction, const std::optional<Shape>& shape = {});
 
 /// Computes a value into a view of its shape, with its gradient in training.
 void store(Net& net, const Tensor& into, const Value& value);

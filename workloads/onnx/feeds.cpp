@@ -27,10 +27,10 @@ std::string symbol_of(const proto::ValueInfoProto& input, int axis) {
 }
 
 std::string declared_shape(const proto::ValueInfoProto& input) {
-    std::vector<std::string> parts;
+    std::vector<std::string> parts(rank_of(input));
     for (int axis = 0; axis < rank_of(input); ++axis)
-        parts.push_back(symbol_of(input, axis).empty() ? std::to_string(extent_of(input, axis))
-                                                       : printable(symbol_of(input, axis)));
+        parts[axis] = symbol_of(input, axis).empty() ? std::to_string(extent_of(input, axis))
+                                                     : printable(symbol_of(input, axis));
     return fmt::format("[{}]", fmt::join(parts, ", "));
 }
 

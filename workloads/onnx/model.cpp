@@ -78,8 +78,10 @@ nn::Bytes generated_weights(const std::string& name, NumberType type, const Shap
     Random random(size);
     std::string period;
     for (std::int64_t i = 0; i < std::min<std::int64_t>(size, 4099); ++i) {
-        const float real = shape.size() < 2 ? 0.05F + random.uniform() / 10
-                                            : random.normal() * std::sqrt(2 / static_cast<float>(size / shape[0]));
+        const float real =
+            shape.size() < 2
+                ? 0.05F + random.uniform() / 10
+                : random.normal() * std::sqrt(2 * static_cast<float>(shape[0]) / static_cast<float>(size));
         const double wide = real;
         const std::uint64_t whole =
             shape.size() < 2 || size_of(type) > 1 ? 0 : random.below(type == NumberType::boolean ? 2 : 256);

@@ -155,6 +155,11 @@ TEST_CASE("onnx: a chain of nodes that each use their input twice computes each 
     CHECK(model.output({{"input", model.write("x.npy", one)}}).floats().front() == 0x1p100F);
 }
 
+TEST_CASE("onnx: a product over an empty axis is its bias") {
+    const TestModel model("(float[1,0] x, float[0,3] w, float[3] wb) => (float y) { y = Gemm(x, w, wb) }");
+    CHECK(model.output().floats() == model.weights("wb").floats());
+}
+
 TEST_CASE("onnx: shape arithmetic is folded, and reshapes and transposes are views") {
     const TestModel model(R"((float[N,6,4] x) => (float y) {
         shape = Shape(x)

@@ -31,7 +31,7 @@ struct TestModel {
 
     /// Writes the model as it now stands, and gives its path.
     std::string save() const;
-    OnnxRun run(const Options& options = {}, ExecutionOptions execution = {}) const {
+    OnnxRun run(const Options& options = {}, const ExecutionOptions& execution = {}) const {
         return run_onnx(save(), options, execution);
     }
     /// The first output.
