@@ -25,7 +25,7 @@ public:
     /// for (i = begin; i < end; i += step), or with a negative step, while i > end. Bounds that are not constants
     /// cost a few instructions more, which count the iterations.
     template <class Begin>
-    void loop(Begin&& begin, IntExpression end, std::int64_t step, const LoopBody& body) {
+    void loop(Begin&& begin, IntExpression end, std::int64_t step, const LoopBody& body) {  // NOLINT(*-value-param)
         stepped_loop(detail::Subscript::of(std::forward<Begin>(begin)), std::move(end), step, body);
     }
     /// for (i = 0; i < limit && test(); ++i)
