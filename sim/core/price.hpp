@@ -12,6 +12,8 @@ struct Price {
     Cycles duration = 0;
     Cycles waiting = 0;  ///< the cycles of `duration` in which a core that overlaps instructions issues nothing
     OpCounts ops;        ///< the instructions that the core issues
+
+    std::uint64_t accesses() const { return checked_add(ops[Op::load], ops[Op::store]); }
 };
 
 /// Lowers a kernel for a core, with that core's own rules as the scheduler's model.

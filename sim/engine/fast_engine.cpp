@@ -17,6 +17,9 @@ constexpr std::uint64_t recurrence_gain = 30;
 /// A longer run would take minutes to simulate whole, so its estimate stands even if its error is large.
 constexpr std::uint64_t most_unsampled_accesses = 5'000'000'000;
 
+/// On the chip, only cores with instances as short as this were seen to change their pattern late in a run.
+constexpr std::uint64_t most_short_accesses = 128;
+
 /// Off chip, a longer sample is not taken twice. It has so many windows that they show its error by themselves.
 constexpr std::uint64_t most_repeated_accesses = 3'000'000;
 
@@ -61,6 +64,22 @@ double error_bound(const GraphOutcome& a, const GraphOutcome& b, bool offchip) {
            (relative_difference(a.timing.length, b.timing.length) + (offchip ? 0.015 : 0.004)) * length;
 }
 
+/// Whether much of the run is cores that each go through a long block of instances, of at most `most_accesses`
+/// each. Such cores drift past one another. After any length of time they can fall into a far slower pattern of
+/// conflicts, or stop sharing lines, which no sample rules out.
+bool may_drift(const PricedGraph& graph, const PricedRecording& priced, std::uint64_t most_accesses,
+               std::uint64_t all_accesses) {
+    const GraphRecord& record = graph.topology().graph();
+    double drifting = 0;
+    for (TaskId task = 0; task < record.size(); ++task)
+        for (const InstanceRange& range : record.ranges(task)) {
+            const std::uint64_t accesses = priced.price(range.profile).accesses();
+            if (graph.policy(task) == Policy::static_blocks && accesses <= most_accesses)
+                drifting += as_real(range.count) * as_real(accesses);
+        }
+    return drifting > as_real(all_accesses) / 4;
+}
+
 }  // namespace
 
 GraphOutcome GraphSimulator::run_fast(GraphId graph, LineStore* store, const ActivityObserver* observer) {
@@ -101,6 +120,9 @@ std::optional<GraphOutcome> GraphSimulator::run_with_recurrence(GraphId graph, L
 /// so one sample does for it.
 std::optional<Sample> GraphSimulator::estimate(GraphId graph, const LineStore* store) {
     const std::uint64_t total = accesses(graph);
+    if (machine_.cores > 1 && total <= most_unsampled_accesses &&
+        may_drift(graphs_[graph], priced_, store == nullptr ? most_short_accesses : never, total))
+        return std::nullopt;
     std::uint64_t budget = nearest_count(sample_share * as_real(total));
     // Many cores that read the same words stay in step by themselves, and a disturbance would only break that up.
     const bool disturbs = !machine_.memory.multicast || machine_.cores <= 16;

@@ -20,10 +20,8 @@ std::uint64_t GraphSimulator::accesses(GraphId graph) const {
     const GraphRecord& record = recording().graphs[graph];
     std::uint64_t count = 0;
     for (TaskId task = 0; task < record.size(); ++task)
-        for (const InstanceRange& range : record.ranges(task)) {
-            const OpCounts& ops = priced_.price(range.profile).ops;
-            count = checked_add(count, checked_multiply(range.count, checked_add(ops[Op::load], ops[Op::store])));
-        }
+        for (const InstanceRange& range : record.ranges(task))
+            count = checked_add(count, checked_multiply(range.count, priced_.price(range.profile).accesses()));
     return count;
 }
 

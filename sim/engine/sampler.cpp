@@ -81,19 +81,25 @@ void Sampler::add_variance(double cycles, double relative) {
 /// A skip that no comparable window follows is taken to be as uncertain as the others.
 void Sampler::count_unchecked_skip() { add_variance(phase_.skipped.cycles, phase_.variance()); }
 
-/// If the pace changed once skipping began, a skip may have knocked the cores out of a pattern that would have
-/// lasted. All the skipped cycles are then in doubt by that change.
-void Sampler::end_phase() {
-    count_unchecked_skip();
-    if (warmer_ != nullptr || phase_.costs_after.empty()) return;
+/// If two series of costs differ by more than chance, `share` of the skipped cycles are in doubt by that much.
+void Sampler::doubt_change(std::span<const double> before, std::span<const double> after, double share) {
+    if (before.empty() || after.empty()) return;
     const auto mean = [](std::span<const double> costs) {
         return std::accumulate(costs.begin(), costs.end(), 0.0) / as_real(costs.size());
     };
-    const std::span<const double> before = phase_.costs_before;
-    const double change =
-        mean(before.last(std::max<std::size_t>(2, before.size() / 2))) / mean(phase_.costs_after) - 1;
+    const double change = mean(before) / mean(after) - 1;
     if (std::abs(change) > std::max(least_change_of_pattern, 2 * std::sqrt(phase_.variance())))
-        add_variance(phase_.all_skipped_cycles, change * change);
+        add_variance(share * phase_.all_skipped_cycles, change * change);
+}
+
+void Sampler::end_phase() {
+    count_unchecked_skip();
+    // A skip may have knocked the cores out of a pattern that would have lasted.
+    const std::span<const double> before = phase_.costs_before, costs = phase_.on_chip_costs;
+    if (warmer_ == nullptr && phase_.has_skipped)
+        doubt_change(before.last(std::max<std::size_t>(2, before.size() / 2)), phase_.costs_after, 1);
+    // Cores settle into a pattern only during windows, so a steady trend may be a short transient drawn out.
+    if (engine_.machine().cores > 1) doubt_change(costs.first(costs.size() / 3), costs.last(costs.size() / 3), 0.5);
 }
 
 /// The most work that the next skip may stand for.
@@ -174,6 +180,9 @@ void Sampler::learn(const Window& window) {
         phase_.costs_before.push_back(window.cost());
     else if (phase_.costs_after.size() < windows_after_first_skip && window.busy_cores >= phase_.most_busy_cores)
         phase_.costs_after.push_back(window.cost());
+    const double waited = total_of(window.offchip.offchip_by_core, &OffchipCounts::waited);
+    if (phase_.has_skipped && window.busy_cores >= phase_.most_busy_cores && waited < window.taken / 10)
+        phase_.on_chip_costs.push_back(window.cost() - waited / window.work);
     phase_.latest = window;
     phase_.most_busy_cores = std::max(phase_.most_busy_cores, window.busy_cores);
     ++phase_.windows_at_scale;

@@ -55,6 +55,8 @@ private:
         double correction = 0;  ///< the cycles by which the earlier skips turned out too short
         /// The costs of the windows before the first skip, and of the first few after it.
         std::vector<double> costs_before = {}, costs_after = {};
+        /// Of the windows since the first skip that hardly waited for off-chip memory, the costs without that wait.
+        std::vector<double> on_chip_costs = {};
         double all_skipped_cycles = 0;
         MissCosts misses = {};
         MemoryCounts offchip = {};  ///< summed over its windows
@@ -67,6 +69,7 @@ private:
     double cost_for(const Window& window, std::optional<double> misses, double work) const;
     void add_variance(double cycles, double relative);
     void count_unchecked_skip();
+    void doubt_change(std::span<const double> before, std::span<const double> after, double share);
     void end_phase();
     void learn(const Window& window);
     void skip(const Window& window, double work, std::uint64_t largest_unit);
