@@ -39,5 +39,7 @@ add_test(NAME "isa: the usual slips are compile errors with advice"
 
 add_executable(bench_branching EXCLUDE_FROM_ALL bench/branching.cpp bench/plain_branching.c)
 target_link_libraries(bench_branching PRIVATE spansim_isa TBB::tbb)
+add_executable(bench_misses EXCLUDE_FROM_ALL bench/misses.cpp)
+target_link_libraries(bench_misses PRIVATE spansim_sim)
 
 add_subdirectory(fuzz)
