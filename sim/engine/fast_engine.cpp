@@ -18,7 +18,7 @@ constexpr std::uint64_t recurrence_gain = 30;
 constexpr std::uint64_t most_unsampled_accesses = 5'000'000'000;
 
 /// On the chip, only cores with instances as short as this were seen to change their pattern late in a run.
-constexpr std::uint64_t most_short_accesses = 128;
+constexpr double most_short_accesses = 128;
 
 /// Off chip, a longer sample is not taken twice. It has so many windows that they show its error by themselves.
 constexpr std::uint64_t most_repeated_accesses = 3'000'000;
@@ -64,22 +64,6 @@ double error_bound(const GraphOutcome& a, const GraphOutcome& b, bool offchip) {
            (relative_difference(a.timing.length, b.timing.length) + (offchip ? 0.015 : 0.004)) * length;
 }
 
-/// Whether much of the run is cores that each go through a long block of instances, of at most `most_accesses`
-/// each. Such cores drift past one another. After any length of time they can fall into a far slower pattern of
-/// conflicts, or stop sharing lines, which no sample rules out.
-bool may_drift(const PricedGraph& graph, const PricedRecording& priced, std::uint64_t most_accesses,
-               std::uint64_t all_accesses) {
-    const GraphRecord& record = graph.topology().graph();
-    double drifting = 0;
-    for (TaskId task = 0; task < record.size(); ++task)
-        for (const InstanceRange& range : record.ranges(task)) {
-            const std::uint64_t accesses = priced.price(range.profile).accesses();
-            if (graph.policy(task) == Policy::static_blocks && accesses <= most_accesses)
-                drifting += as_real(range.count) * as_real(accesses);
-        }
-    return drifting > as_real(all_accesses) / 4;
-}
-
 }  // namespace
 
 GraphOutcome GraphSimulator::run_fast(GraphId graph, LineStore* store, const ActivityObserver* observer) {
@@ -115,13 +99,35 @@ std::optional<GraphOutcome> GraphSimulator::run_with_recurrence(GraphId graph, L
     return events_.finish();
 }
 
+/// The accesses of tasks in which cores can drift past one another for long. After any length of time they may then
+/// fall into a far slower pattern of conflicts, or stop sharing lines, which no sample rules out. On the chip these
+/// are static blocks of short instances. Off chip they are dispatches that can sweep the whole store.
+double GraphSimulator::drifting_accesses(GraphId graph, bool offchip) const {
+    if (machine_.cores == 1) return 0;
+    const GraphRecord& record = recording().graphs[graph];
+    double drifting = 0;
+    for (TaskId task = 0; task < record.size(); ++task) {
+        const bool is_static = graphs_[graph].policy(task) == Policy::static_blocks;
+        const std::uint64_t grain =
+            record.task(task).grain != 0 ? record.task(task).grain : machine_.scheduler.grain;
+        const double dispatched =
+            as_real(is_static ? divide_up(topology(graph).instances(task), machine_.cores) : grain);
+        for (const InstanceRange& range : record.ranges(task)) {
+            const double each = as_real(priced_.price(range.profile).accesses());
+            if (offchip ? dispatched * each * sizeof(Word) > as_real(machine_.memory.size)
+                        : is_static && each <= most_short_accesses)
+                drifting += as_real(range.count) * each;
+        }
+    }
+    return drifting;
+}
+
 /// Samples the run twice, the second time with other windows and with the cores disturbed. The first sample stands
 /// if the two agree. If they do not, it tries once more with more windows. A lone core has no pattern to fall into,
 /// so one sample does for it.
 std::optional<Sample> GraphSimulator::estimate(GraphId graph, const LineStore* store) {
     const std::uint64_t total = accesses(graph);
-    if (machine_.cores > 1 && total <= most_unsampled_accesses &&
-        may_drift(graphs_[graph], priced_, store == nullptr ? most_short_accesses : never, total))
+    if (total <= most_unsampled_accesses && drifting_accesses(graph, store != nullptr) > as_real(total) / 4)
         return std::nullopt;
     std::uint64_t budget = nearest_count(sample_share * as_real(total));
     // Many cores that read the same words stay in step by themselves, and a disturbance would only break that up.

@@ -39,6 +39,7 @@ private:
     GraphOutcome run_fast(GraphId graph, LineStore* store, const ActivityObserver* observer);
     std::optional<GraphOutcome> run_with_recurrence(GraphId graph, LineStore* store,
                                                     const ActivityObserver* observer, std::uint64_t budget);
+    double drifting_accesses(GraphId graph, bool offchip) const;
     std::optional<Sample> estimate(GraphId graph, const LineStore* store);
     std::optional<Sample> sample(GraphId graph, const LineStore* store, const SampleOptions& options,
                                  std::uint64_t budget, const ActivityObserver* observer = nullptr);
