@@ -32,7 +32,7 @@ public:
     virtual bool overlaps() const = 0;
 };
 
-/// The settings are resolved.
+/// `settings` must be those of a `resolved` machine, whose defaults are filled in.
 std::unique_ptr<Core> make_core(const CoreSettings& settings);
 std::unique_ptr<Core> make_serial_core(const CoreSettings& settings);
 std::unique_ptr<Core> make_inorder_core(const CoreSettings& settings);

@@ -122,9 +122,9 @@ double GraphSimulator::drifting_accesses(GraphId graph, bool offchip) const {
     return drifting;
 }
 
-/// Samples the run twice, the second time with other windows and with the cores disturbed. The first sample stands
-/// if the two agree. If they do not, it tries once more with more windows. A lone core has no pattern to fall into,
-/// so one sample does for it.
+/// Samples the run twice, the second time with other windows. The first sample stands if the two agree. If they do
+/// not, it tries once more with more windows. One sample does for a lone core, which has no pattern to fall into,
+/// and for a long run off chip. Gives nothing if the run must be simulated whole.
 std::optional<Sample> GraphSimulator::estimate(GraphId graph, const LineStore* store) {
     const std::uint64_t total = accesses(graph);
     if (total <= most_unsampled_accesses && drifting_accesses(graph, store != nullptr) > as_real(total) / 4)

@@ -62,7 +62,7 @@ struct RunningInstance {
     InstructionStream stream;
     Scoreboard board;  ///< counts from `start`
     Cycles start = 0;
-    Cycles unlisted_cycles = 0;
+    Cycles unlisted_cycles = 0;  ///< those of a task that has no instructions, such as a graph file's
     /// Set while memory makes the present access wait: the cycle in which the core asks again.
     std::optional<Cycles> asks_again = {};
 

@@ -125,7 +125,7 @@ struct Simulator::State {
                footprint(recording.arrays, machine.memory.padding) > machine.memory.size;
     }
 
-    /// Whether instances can outlast their prices, or the engine is one that checks that they do not.
+    /// Whether accesses must be simulated: memory can stall them, or the engine always simulates them.
     bool needs_accesses(const Machine& machine, Engine with) const {
         const bool may_conflict = machine.cores > 1 || conflicts_with_itself(machine) || with == Engine::exact;
         return with == Engine::reference || is_offchip(machine) ||

@@ -14,8 +14,8 @@ namespace spansim {
 /// - `tree`: the port c with the least c xor p wins, and p moves to the first port after p that asked, itself last.
 class Arbiter {
 public:
-    /// Enters a claim in the cycle that `round` numbers; it is never 0. Gives the claimant that has lost by it, or
-    /// no_id. Of two claims through one port, the first wins.
+    /// Enters a claim in the cycle that `round` numbers; `round` is never 0. Gives the claimant that has lost by
+    /// it, or no_id. Of two claims through one port, the first wins.
     std::uint32_t claim(Arbitration rule, std::uint32_t round, std::uint16_t port, std::uint32_t claimant) {
         const auto moved = static_cast<std::uint16_t>(rule == Arbitration::round_robin ? port + 1 : port);
         if (round != round_) [[likely]] {

@@ -1,7 +1,7 @@
 #pragma once
 
 // Memory says when a request is served. To add a kind of memory, such as a cache, implement Memory::serve in a file
-// of its own, and name it in `make_memory`. No engine changes.
+// of its own, and name it in `make_memory`. docs/architecture.md lists what else must know of its settings.
 
 #include <memory>
 #include <optional>

@@ -164,7 +164,7 @@ END
 }
 
 section_banks() {
-    table "Banked memory" <<END
+    table "Real cores, banks and off-chip memory" <<END
 101 1013 10130     | spansim run matvec --machine rc64-like -p 48 --rows @ --cols 331 --engine exact
 1013 10130 101300  | spansim run matvec --machine rc64-like -p 48 --rows @ --cols 331
 1 100 1000         | spansim run mnist --machine rc64-like --count @ --engine exact
@@ -173,6 +173,8 @@ section_banks() {
 1 10 100           | spansim run cnn --machine rc64-like --batch @
 1 5                | spansim run cnn --machine rc64-like --batch @ --conv direct --engine exact
 1 10 100           | spansim run cnn --machine rc64-like --batch @ --conv direct
+1 10               | spansim run cnn --machine pulp-like --batch @ --tile 4x4
+1013 10130 101300  | spansim run matvec --machine cv32e40p --rows @ --cols 331
 6 64               | spansim sweep mnist --machine rc64-like --cores 1..@ --engine exact
 409 4096 40960     | spansim run traffic --machine rc64-like -p 48 --requests @
 END
@@ -184,7 +186,7 @@ section_library() {
         seq "$count" | awk 'BEGIN { print "digraph {" } END { print "}" }
             { print $1, "[size=" 1 + $1 * 7919 % 1000 "];", int($1 / 2), "->", $1, ";" }' | sed '2s/0 -> 1 ;//' >"$count.dot"
     done
-    cp "$root/tests/workloads/openmp/programs/axpy.c" .
+    cp "$root/tests/workloads/openmp/programs/axpy.c" "$root/workloads/onnx/examples/lenet.onnx" .
     {
         cat <<END
 31 100 316          | jacobi run plate -p 48 --tolerance 0.00004 --size @
@@ -196,8 +198,9 @@ section_library() {
 1000 10000 100000   | spansim run graph @.dot -p 48
 END
         [ ! -e "$root/build/lib/spansim/libspansim_plugin.so" ] ||
-            echo "100 10000 100000 | spansim run openmp axpy.c -p 48 -- 10130 @"
-    } | table "The library's examples, graphs and OpenMP"
+            printf '100 10000 100000 | spansim run openmp axpy.c -p 48 %s -- 10130 @\n' '' --allow-races
+        printf '10 1000 10000 | spansim run onnx lenet.onnx -p 48 --dim batch=@ %s\n' '' --train
+    } | table "The library's examples, graphs, OpenMP and ONNX"
 }
 
 cc -O2 "$bench/plain_matvec.c" -o plain_matvec
