@@ -126,7 +126,8 @@ private:
         }
         for (std::int64_t index = begin.low; index < begin.low + trips; ++index) {
             indices_[loop.index] = {index, index};
-            if (const End how = execute(loop.body); how != End::reached) return how == End::exited ? End::reached : how;
+            if (const End how = execute(loop.body); how != End::reached)
+                return how == End::exited ? End::reached : how;
         }
         return End::reached;
     }

@@ -17,8 +17,10 @@ constexpr std::uint64_t recurrence_gain = 30;
 /// A longer run would take minutes to simulate whole, so its estimate stands even if its error is large.
 constexpr std::uint64_t most_unsampled_accesses = 5'000'000'000;
 
-/// On the chip, only cores with instances as short as this were seen to change their pattern late in a run.
-constexpr double most_short_accesses = 128;
+/// On the chip, cores were seen to change their pattern late in a run only with instances as short as the first of
+/// these, or with few rounds of instances as long as the second.
+constexpr double most_short_accesses = 128, least_long_accesses = 1'000'000;
+constexpr std::uint64_t most_long_rounds = 8;
 
 /// Off chip, a longer sample is not taken twice. It has so many windows that they show its error by themselves.
 constexpr std::uint64_t most_repeated_accesses = 3'000'000;
@@ -101,21 +103,23 @@ std::optional<GraphOutcome> GraphSimulator::run_with_recurrence(GraphId graph, L
 
 /// The accesses of tasks in which cores can drift past one another for long. After any length of time they may then
 /// fall into a far slower pattern of conflicts, or stop sharing lines, which no sample rules out. On the chip these
-/// are static blocks of short instances. Off chip they are dispatches that can sweep the whole store.
+/// are static blocks of short instances, and a few rounds of very long ones. Off chip they are dispatches that can
+/// sweep the whole store.
 double GraphSimulator::drifting_accesses(GraphId graph, bool offchip) const {
     if (machine_.cores == 1) return 0;
     const GraphRecord& record = recording().graphs[graph];
     double drifting = 0;
     for (TaskId task = 0; task < record.size(); ++task) {
         const bool is_static = graphs_[graph].policy(task) == Policy::static_blocks;
+        const std::uint64_t rounds = divide_up(topology(graph).instances(task), machine_.cores);
         const std::uint64_t grain =
             record.task(task).grain != 0 ? record.task(task).grain : machine_.scheduler.grain;
-        const double dispatched =
-            as_real(is_static ? divide_up(topology(graph).instances(task), machine_.cores) : grain);
+        const double dispatched = as_real(is_static ? rounds : grain);
         for (const InstanceRange& range : record.ranges(task)) {
             const double each = as_real(priced_.price(range.profile).accesses());
             if (offchip ? dispatched * each * sizeof(Word) > as_real(machine_.memory.size)
-                        : is_static && each <= most_short_accesses)
+                        : (is_static && each <= most_short_accesses) ||
+                              (rounds <= most_long_rounds && each >= least_long_accesses))
                 drifting += as_real(range.count) * each;
         }
     }

@@ -18,7 +18,8 @@ constexpr std::size_t most_path_rows = 1000;
 
 std::string runs_note(const ScheduleView& view) {
     if (view.is_from_totals)
-        return " Following each core would take long here, so this is each step's mean over the whole run, with the steps laid end to end.";
+        return " Following each core would take long here, so this is each step's mean over the whole run, with "
+               "the steps laid end to end.";
     if (view.runs_shown == view.runs) return "";
     return fmt::format(" It shows {} of the {}, and no graph twice.", with_commas(view.runs_shown),
                        counted(view.runs, "graph run"));

@@ -158,6 +158,15 @@ TEST_CASE("long regular jobs on few cores, which lock into a pattern, get exact 
     CHECK(timed_by(Engine::fast, short_rows, unrolled).tp == timed_by(Engine::exact, short_rows, unrolled).tp);
 }
 
+TEST_CASE("static blocks of short rows, whose cores lock into a slower pattern late, are not sampled") {
+    // The first few percent of this run go 11% faster than the whole.
+    const Recording recording = matrix_times_vector(954'391, 12);
+    const std::string settings = "cores=16 memory.banks=4 memory.multicast=false scheduler.policy=static";
+    const Result fast = timed_by(Engine::fast, recording, settings);
+    CHECK_FALSE(fast.estimated);
+    CHECK(fast.tp == timed_by(Engine::exact, recording, settings).tp);
+}
+
 TEST_CASE("a trillion accesses that never conflict take exactly their ideal time") {
     // Rows start in different banks, and all cores read the same word of the vector.
     const Result result = timed_by(Engine::fast, matrix_times_vector(1'000'000, 500'001), "cores=8 memory.banks=8");
