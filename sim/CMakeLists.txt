@@ -8,8 +8,10 @@ set(libraries Boost::program_options fmt::fmt TBB::tbb tomlplusplus::tomlplusplu
 
 # Commands, pages and checks take little of a run's time, and twice as long to compile if they are fully optimised.
 add_library(spansim_cold OBJECT ${cold_sources})
-target_compile_options(spansim_cold PRIVATE
-    $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-Og> $<$<BOOL:${SPANSIM_SANITIZE}>:-O0>)
+target_compile_options(spansim_cold PRIVATE $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-Og>)
+if(SPANSIM_SANITIZE)
+    target_compile_options(spansim_cold PRIVATE -O0)
+endif()
 target_link_libraries(spansim_cold PRIVATE spansim_isa ${libraries})
 spansim_unity(spansim_cold)
 
