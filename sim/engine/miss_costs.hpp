@@ -23,9 +23,9 @@ public:
     /// Whether to believe the traffic that warming has counted. It cannot see conflict misses, so where a store has
     /// several sets it is not believed if each recent window has more.
     bool believes(double counted, const Machine& machine) const {
-        const auto recent = std::ranges::subrange(
-            windows_.begin(), windows_.begin() + std::min(recent_windows, std::ssize(windows_)));
-        return machine.memory.ways == 0 || counted >= 0.9 * std::ranges::min(recent, {}, &Point::traffic).traffic;
+        const auto end = windows_.begin() + std::min(recent_windows, std::ssize(windows_));
+        return machine.memory.ways == 0 ||
+               counted >= 0.9 * std::ranges::min_element(windows_.begin(), end, {}, &Point::traffic)->traffic;
     }
 
     /// The cost that a window would have had with other traffic. It lies on the line to the latest window on the

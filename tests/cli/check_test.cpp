@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "tests/cli/cli.hpp"
@@ -229,9 +231,10 @@ TEST_CASE("check and diff compare time, energy, area and fit, where no cycle mov
         folder.write("s.toml", case_text("a", small));
         output_of("spansim check s.toml --update && spansim check s.toml && spansim run " + small + " --json > a",
                   folder);
-        folder.write("s.toml", case_text("a", small + " --set " + changed));
+        const std::string with_change = fmt::format("{} --set {}", small, changed);
+        folder.write("s.toml", case_text("a", with_change));
         for (const std::string& command :
-             {std::string("check s.toml"), "diff a <(spansim run " + small + " --json --set " + changed + ")"}) {
+             {std::string("check s.toml"), fmt::format("diff a <(spansim run {} --json)", with_change)}) {
             const Finished finished = folder.run("spansim " + command);
             CHECK(finished.status == 1);
             CHECK_CONTAINS(finished.out, line);

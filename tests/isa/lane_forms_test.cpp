@@ -19,7 +19,7 @@ struct FormTrial {
 
     /// Often mostly zeros, and sometimes with an infinity or a negative zero.
     Array<float> floats(const Shape& shape) {
-        const auto array = program.array("floats", shape);
+        auto array = program.array("floats", shape);
         const auto values = program.write(array);
         const std::uint64_t one_in = std::array{1, 2, 12}[random.below(3)];
         for (float& value : values) value = random.below(one_in) == 0 ? random.normal() : 0;
@@ -30,14 +30,14 @@ struct FormTrial {
 
     template <class T = std::int32_t>
     Array<T> integers(const Shape& shape, std::int64_t least, std::int64_t most) {
-        const auto array = program.array<T>("integers", shape);
+        auto array = program.array<T>("integers", shape);
         for (T& value : program.write(array)) value = static_cast<T>(random.between(least, most));
         return array;
     }
 
     /// Subscripts below `extent`, of which one is sometimes out of range.
     Array<std::int32_t> table(const Shape& shape, std::int64_t extent) {
-        const auto array = integers(shape, 0, extent - 1);
+        auto array = integers(shape, 0, extent - 1);
         const auto values = program.write(array);
         const auto wrong = static_cast<std::int32_t>(random.below(2) == 0 ? extent : -1);
         if (random.below(8) == 0) values[random.below(values.size())] = wrong;

@@ -174,7 +174,7 @@ TEST_CASE("random guards on indices give the same recording or fault with and wi
                 const auto draw = [&](const Index& n) -> Int {
                     Index sum = random.between(-9, 9);
                     for (const Index& index : {i, j, n}) sum = sum + index * random.between(-2, 2);
-                    const Int value = sum;
+                    Int value = sum;
                     const auto by = random.between(-1, 5);
                     switch (random.below(9)) {
                         case 0: return value / by;

@@ -114,8 +114,8 @@ Images read_npz_images(const ZipArchive& archive, const std::string& path, const
     for (const char* name : {training ? "train" : "test", training ? "test" : "train"}) {
         const std::string x = npz_member(archive, 'x', name), y = npz_member(archive, 'y', name);
         if (x.empty()) continue;
-        Images images = images_of(array(x), shape, path + ": " + x);
-        if (!y.empty()) images.labels = labels_of(array(y), images.count, path + ": " + y);
+        Images images = images_of(array(x), shape, fmt::format("{}: {}", path, x));
+        if (!y.empty()) images.labels = labels_of(array(y), images.count, fmt::format("{}: {}", path, y));
         return images;
     }
     throw InputError(fmt::format("{}: found an archive of {}; expected the arrays x_{} and y_{}, or a single file",

@@ -31,9 +31,9 @@ std::vector<Path> folder_entries(const Path& folder) {
 
 /// Unpackers turn "-idx3" into ".idx3", and some put the file in a folder of its own name.
 std::string find_idx_file(const Path& folder, const std::string& stem, const std::string& suffix) {
-    const std::string dashed = stem + "-" + suffix, dotted = stem + "." + suffix;
+    const std::string dashed = stem + "-" + suffix, dotted = stem + "." + suffix, inside = dashed + "/";
     for (const std::string& name :
-         {dashed, dotted, dashed + ".gz", dotted + ".gz", dashed + "/" + dashed, dashed + "/" + dotted})
+         {dashed, dotted, dashed + ".gz", dotted + ".gz", inside + dashed, inside + dotted})
         if (std::error_code unreadable; is_regular_file(folder / name, unreadable)) return folder / name;
     return "";
 }

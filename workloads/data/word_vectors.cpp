@@ -130,8 +130,8 @@ private:
 
     /// "route 66 0.1 0.2" is an entry of two words, or a vector that is too long. It counts as an entry if "route"
     /// has a vector on another line. A file that starts with many such lines has the wrong dimension.
-    void doubt(std::uint32_t word, std::string refusal) {
-        doubts_.try_emplace(word, std::move(refusal));
+    void doubt(std::uint32_t word, const std::string& refusal) {
+        doubts_.try_emplace(word, refusal);
         if (!has_any_ && doubts_.size() > 100) throw InputError(doubts_.begin()->second);
     }
 

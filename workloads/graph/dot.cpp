@@ -106,7 +106,7 @@ private:
 /// The attribute that `typed` is probably a slip for, or "". Short names are near many innocent words, as `stage`
 /// is near `shape`, so only their singulars and plurals count.
 std::string intended_attribute(const std::string& typed, bool has_costs) {
-    for (const std::string name : {"instances", "priority", "policy", "size", "grain", "stage", "runs"}) {
+    for (std::string name : {"instances", "priority", "policy", "size", "grain", "stage", "runs"}) {
         if (typed == name || typed == "sizes") return "";
         if (name.size() > 5 ? !suggestion(typed, {name}).empty() : typed + "s" == name || typed == name + "s")
             return name;

@@ -116,15 +116,16 @@ ClusterRun run_streams(const std::vector<std::vector<ListedStep>>& streams, cons
         }
         return instruction;
     };
-    std::size_t running = streams.size();
+
     const auto issue = [&](std::size_t id, Cycles now) {
         core->issue(boards[id], instruction_of(id), now);
-        if (++next[id] == streams[id].size()) --running;
+        ++next[id];
     };
+    const auto all_have_ended = [&] { return std::ranges::equal(next, streams, {}, {}, std::ranges::size); };
 
     std::vector<Request> requests;
     std::vector<Cycles> waits;
-    for (Cycles now = 0; running != 0; ++now) {
+    for (Cycles now = 0; !all_have_ended(); ++now) {
         requests.clear();
         for (std::size_t id = 0; id < streams.size(); ++id) {
             if (next[id] == streams[id].size() || core->earliest(boards[id], instruction_of(id)).cycle > now)

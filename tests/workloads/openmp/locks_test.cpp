@@ -59,8 +59,9 @@ TEST_CASE("openmp: a thread that waits for a flag starts when it is set, whichev
     const std::string consumer =
         "{ while (!ready) {\n#pragma omp flush\n}\nint n = 0; for (int i = 0; i < 1000; i++) n += data[i];\nsum = "
         "n; }";
-    for (const std::string& sections :
-         {producer + "\n#pragma omp section\n" + consumer, consumer + "\n#pragma omp section\n" + producer}) {
+    const std::string producer_first = producer + "\n#pragma omp section\n" + consumer,
+                      consumer_first = consumer + "\n#pragma omp section\n" + producer;
+    for (const std::string& sections : {producer_first, consumer_first}) {
         const Counted counted = count_main(
             "static int data[1000]; static volatile int ready; int sum = 0;\n"
             "#pragma omp parallel sections num_threads(2)\n{" +

@@ -182,6 +182,7 @@ void lower_region(CallBase& fork, Hooks& hooks, const Teams& teams) {
         hooks.call(builder, "parallel_end");
     } else {
         std::vector<Type*> types;
+        types.reserve(shared.size());
         for (const Value* variable : shared) types.push_back(variable->getType());
         StructType* record_type = StructType::get(fork.getContext(), types);
         Value* record = local_variable(*fork.getFunction(), record_type);

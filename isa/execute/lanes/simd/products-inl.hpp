@@ -274,11 +274,12 @@ HWY_INLINE void multiply_vectors(float* place, const float* a, std::span<const s
     FloatVector sums[Vectors];
 #pragma GCC unroll 8
     for (int v = 0; v < Vectors; ++v) sums[v] = Load(Floats(), place + v * width);
-    for (std::size_t k = 0; k < a_offsets.size(); ++k)
+    for (std::size_t k = 0; k < a_offsets.size(); ++k) {
 #pragma GCC unroll 8
         for (int v = 0; v < Vectors; ++v)
             sums[v] = Add(sums[v], Mul(LoadU(Floats(), a + a_offsets[k] + v * width),
                                        LoadU(Floats(), b + b_offsets[k] + v * width)));
+    }
 #pragma GCC unroll 8
     for (int v = 0; v < Vectors; ++v) Store(sums[v], Floats(), place + v * width);
 }
