@@ -63,7 +63,7 @@ std::vector<std::uint32_t> doubted_steps(const Sample& a, const Sample& b, const
 double error_bound(const GraphOutcome& a, const GraphOutcome& b, bool offchip) {
     const double length = as_real(a.timing.length);
     return 2 * std::max(a.error, b.error) +
-           (relative_difference(a.timing.length, b.timing.length) + (offchip ? 0.015 : 0.004)) * length;
+           (relative_difference(a.timing.length, b.timing.length) + (offchip ? 0.04 : 0.004)) * length;
 }
 
 }  // namespace
@@ -104,17 +104,18 @@ std::optional<GraphOutcome> GraphSimulator::run_with_recurrence(GraphId graph, L
 /// The accesses of tasks in which cores can drift past one another for long. After any length of time they may then
 /// fall into a far slower pattern of conflicts, or stop sharing lines, which no sample rules out. On the chip these
 /// are static blocks of short instances, and a few rounds of very long ones. Off chip they are dispatches that can
-/// sweep the whole store.
+/// sweep the whole store, and static blocks that can do so together.
 double GraphSimulator::drifting_accesses(GraphId graph, bool offchip) const {
     if (machine_.cores == 1) return 0;
     const GraphRecord& record = recording().graphs[graph];
     double drifting = 0;
     for (TaskId task = 0; task < record.size(); ++task) {
         const bool is_static = graphs_[graph].policy(task) == Policy::static_blocks;
-        const std::uint64_t rounds = divide_up(topology(graph).instances(task), machine_.cores);
+        const std::uint64_t instances = topology(graph).instances(task),
+                            rounds = divide_up(instances, machine_.cores);
         const std::uint64_t grain =
             record.task(task).grain != 0 ? record.task(task).grain : machine_.scheduler.grain;
-        const double dispatched = as_real(is_static ? rounds : grain);
+        const double dispatched = as_real(is_static ? instances : grain);
         for (const InstanceRange& range : record.ranges(task)) {
             const double each = as_real(priced_.price(range.profile).accesses());
             if (offchip ? dispatched * each * sizeof(Word) > as_real(machine_.memory.size)
