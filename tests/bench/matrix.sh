@@ -35,7 +35,7 @@ peer_seconds() {
     timeout "$limit" "$@" >peer.txt 2>/dev/null || status=$?
     [ $status != 124 ] || { echo ">$limit" && return; }
     [ $status = 0 ] || { echo "$* failed" >&2 && return 1; }
-    result=$(awk -F, 'END { print $NF }' figures.csv)
+    result=$(awk -F, 'NR == 1 { at = NF - ($NF == "predictions_digest") } END { print $at }' figures.csv)
     if ! grep -q , peer.txt && ! holds "($(<peer.txt) / $result - 1) ^ 2 < 1e-6"; then
         echo "$* gave $(<peer.txt), but spansim gave $result" >&2
         return 1
