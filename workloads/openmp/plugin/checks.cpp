@@ -3,6 +3,7 @@
 // access that steps evenly through inner loops is reported once, before them. Any other calls the run-time only
 // when it leaves the range of bytes that it has been working through.
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>
