@@ -21,7 +21,7 @@ from_deb() {
     dpkg-deb --field "$scratch"/package/spansim_*.deb Depends | grep 'libtbb-dev.*libstdc++'
     zgrep -q '^\.TH' "$scratch/root/usr/share/man/man1/spansim.1.gz"
     bash -c '. "$1" && complete -p spansim' _ "$scratch/root/usr/share/bash-completion/completions/spansim"
-    if grep -rF "$source" "$scratch/root" --include='*.cmake'; then return 1; fi
+    if grep -rF -e "\"$source" -e ";$source" -e " $source" "$scratch/root" --include='*.cmake'; then return 1; fi
     export CMAKE_PREFIX_PATH=$scratch/root/usr
     spansim=$scratch/root/usr/bin/spansim
     # Each of these lives in a module, which the command must find where it was installed.

@@ -233,6 +233,10 @@ void add_average_pool(Node& node) {
         return nn::sum_pool(node.net, node.label, image, window, zero);
     });
     const bool counts_padding = node.integer("count_include_pad", 0) != 0;
+    // ONNX 1.17's test data and ONNX Runtime divide the last windows of such a pool by different counts.
+    if (counts_padding && node.integer("ceil_mode", 0) != 0 &&
+        std::ranges::any_of(window, [](const nn::WindowAxis& axis) { return axis.dilation > 1; }))
+        throw InputError("dilations together with ceil_mode and count_include_pad are not supported");
     node.give(node.apply(nn::times,
                          {sums, nn::window_shares(node.net, node.label, node.shape(0), window, counts_padding)}));
 }
